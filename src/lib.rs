@@ -1,0 +1,1 @@
+//! A runtime for MCP and JSON-RPC servers on stdio.
