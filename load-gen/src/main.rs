@@ -1,1 +1,74 @@
-fn main() {}
+//! The `linewire` command: load tests, capacity plans and fault checks for stdio MCP servers.
+
+mod check;
+mod client;
+mod hosts;
+mod load;
+mod plan;
+mod process;
+mod record;
+mod report;
+mod result;
+mod secrets;
+mod text;
+mod usage;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit status for bad usage, or a server that could not be started.
+const UNUSABLE: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  linewire load --clients 50 -- npx -y @modelcontextprotocol/server-memory
+  linewire plan --clients 50 --config .mcp.json
+  linewire check -- python server.py
+
+With no server named, each measures the linewire-server beside this program.
+Exit status: 0 all well; 1 requests, checks or thresholds failed; 2 bad usage, or no server started.";
+
+/// Measure, size and check MCP servers that run on stdio.
+#[derive(Parser)]
+#[command(name = "linewire", version, after_help = EXAMPLES)]
+enum Command {
+    Load(Box<load::Args>),
+    Plan(Box<plan::Args>),
+    Check(Box<check::Args>),
+    Record(Box<record::Args>),
+    Report(Box<report::Args>),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(linewire completions bash)")]
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Load(args) => load::run(*args),
+        Command::Plan(args) => plan::run(*args),
+        Command::Check(args) => check::run(*args),
+        Command::Record(args) => record::run(*args),
+        Command::Report(args) => report::run(*args),
+        Command::Completions { shell } => Ok(print_completions(shell)),
+    };
+    outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        ExitCode::from(UNUSABLE)
+    })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> ExitCode {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "linewire", &mut script);
+    let _ = io::stdout().write_all(&script);
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,8 @@
+//! `linewire record`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`record` is not built yet")
+}

@@ -1,0 +1,8 @@
+//! `linewire report`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("`report` is not built yet")
+}
