@@ -1,1 +1,6 @@
-//! A runtime for MCP and JSON-RPC servers on stdio.
+//! A fast, small and robust runtime for MCP and JSON-RPC servers on stdio.
+
+#![warn(missing_docs)]
+
+pub mod frame;
+pub mod jsonrpc;

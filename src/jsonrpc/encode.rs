@@ -1,0 +1,255 @@
+//! Messages to bytes. Each message function appends one whole line to a buffer.
+//!
+//! Strings are escaped with SIMD, straight into the buffer, which serde has no way to ask for.
+//! Any other serializable value joins in as a [`RawJson`].
+
+use memchr::{memchr, memmem};
+use serde::Serialize;
+
+use super::{Id, Json, RpcError};
+
+/// Appends a successful response.
+#[inline]
+pub fn result(out: &mut Vec<u8>, id: &Id<'_>, result: &(impl Encode + ?Sized)) {
+    message(out, |message| {
+        message.field("id", id).field("result", result);
+    });
+}
+
+/// Appends an error response. With no id the member is left out, since MCP forbids `null`.
+pub fn error(out: &mut Vec<u8>, id: Option<&Id<'_>>, error: &RpcError) {
+    message(out, |message| {
+        message.optional("id", id).field("error", error);
+    });
+}
+
+/// Appends a request.
+pub fn request(out: &mut Vec<u8>, id: &Id<'_>, method: &str, params: &(impl Encode + ?Sized)) {
+    message(out, |message| {
+        message
+            .field("id", id)
+            .field("method", method)
+            .field("params", params);
+    });
+}
+
+/// Appends a notification.
+pub fn notification(out: &mut Vec<u8>, method: &str, params: &(impl Encode + ?Sized)) {
+    message(out, |message| {
+        message.field("method", method).field("params", params);
+    });
+}
+
+#[inline]
+fn message(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
+    let start = out.len();
+    out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+    members(&mut Object {
+        out,
+        is_empty: false,
+    });
+    out.extend_from_slice(b"}\n");
+    if let Some(offset) = memchr(0xE2, &out[start..]) {
+        escape_line_separators(out, start + offset);
+    }
+}
+
+/// JSON allows U+2028 and U+2029 in a string, but some clients split lines on them.
+fn escape_line_separators(out: &mut Vec<u8>, from: usize) {
+    let finder = memmem::Finder::new(b"\xE2\x80");
+    let find = |text: &[u8]| {
+        finder
+            .find_iter(text)
+            .find(|at| matches!(text.get(at + 2), Some(0xA8 | 0xA9)))
+    };
+    let Some(first) = find(&out[from..]) else {
+        return;
+    };
+    let tail = out.split_off(from + first);
+    let mut rest = tail.as_slice();
+    while let Some(at) = find(rest) {
+        out.extend_from_slice(&rest[..at]);
+        out.extend_from_slice(if rest[at + 2] == 0xA8 {
+            br"\u2028"
+        } else {
+            br"\u2029"
+        });
+        rest = &rest[at + 3..];
+    }
+    out.extend_from_slice(rest);
+}
+
+/// A value that can append itself as JSON, on one line.
+pub trait Encode {
+    /// Appends exactly one JSON value to `out`.
+    fn encode(&self, out: &mut Vec<u8>);
+}
+
+/// Any serializable value, serialized once.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RawJson(String);
+
+impl RawJson {
+    /// Serializes `value`.
+    ///
+    /// # Errors
+    /// An internal error if `value` has no JSON form, like a map whose keys are lists.
+    pub fn new(value: &(impl Serialize + ?Sized)) -> Result<Self, RpcError> {
+        let json = serde_json::to_string(value)
+            .map_err(|error| RpcError::internal(format!("a value has no JSON form: {error}")))?;
+        // serde_json copies a `RawValue` as it was written, which may be over several lines.
+        let has_line_ends = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+        Ok(Self(if has_line_ends {
+            json.replace(['\n', '\r'], " ")
+        } else {
+            json
+        }))
+    }
+
+    /// The JSON text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The members of an object that is being written.
+pub(crate) struct Object<'a> {
+    out: &'a mut Vec<u8>,
+    is_empty: bool,
+}
+
+/// Appends an object with the members that `members` adds.
+#[inline]
+pub(crate) fn object(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
+    out.push(b'{');
+    members(&mut Object {
+        out,
+        is_empty: true,
+    });
+    out.push(b'}');
+}
+
+/// Appends an array, with `element` writing each of `items`.
+#[inline]
+pub(crate) fn array<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    mut element: impl FnMut(&mut Vec<u8>, T),
+) {
+    out.push(b'[');
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        element(out, item);
+    }
+    out.push(b']');
+}
+
+impl Object<'_> {
+    /// Starts a member, whose value the caller must append. `key` is copied without escaping.
+    #[inline(always)]
+    pub(crate) fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
+        self.out.reserve(key.len() + 4);
+        self.separate();
+        self.out.push(b'"');
+        self.out.extend_from_slice(key.as_bytes());
+        self.out.extend_from_slice(b"\":");
+        self.out
+    }
+
+    #[inline(always)]
+    pub(crate) fn field(&mut self, key: &'static str, value: &(impl Encode + ?Sized)) -> &mut Self {
+        value.encode(self.key(key));
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) fn optional(&mut self, key: &'static str, value: Option<impl Encode>) -> &mut Self {
+        if let Some(value) = value {
+            self.field(key, &value);
+        }
+        self
+    }
+
+    /// Adds members that are already JSON, such as `"a":1,"b":2`.
+    #[inline(always)]
+    pub(crate) fn raw(&mut self, members: impl AsRef<[u8]>) -> &mut Self {
+        self.separate();
+        self.out.extend_from_slice(members.as_ref());
+        self
+    }
+
+    #[inline(always)]
+    fn separate(&mut self) {
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.push(b',');
+        }
+    }
+}
+
+/// An object whose members a closure adds.
+pub(crate) struct Members<F: Fn(&mut Object<'_>)>(pub(crate) F);
+
+impl<F: Fn(&mut Object<'_>)> Encode for Members<F> {
+    #[inline]
+    fn encode(&self, out: &mut Vec<u8>) {
+        object(out, &self.0);
+    }
+}
+
+impl Encode for str {
+    #[inline]
+    fn encode(&self, out: &mut Vec<u8>) {
+        json_escape_simd::escape_into(self, out);
+    }
+}
+
+impl Encode for String {
+    #[inline]
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.as_str().encode(out);
+    }
+}
+
+impl Encode for RawJson {
+    fn encode(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.0.as_bytes());
+    }
+}
+
+impl<T: Encode> Encode for Option<T> {
+    fn encode(&self, out: &mut Vec<u8>) {
+        match self {
+            Some(value) => value.encode(out),
+            None => ().encode(out),
+        }
+    }
+}
+
+impl<T: Encode> Encode for [T] {
+    fn encode(&self, out: &mut Vec<u8>) {
+        array(out, self, |out, element| element.encode(out));
+    }
+}
+
+impl<T: Encode + ?Sized> Encode for &T {
+    #[inline]
+    fn encode(&self, out: &mut Vec<u8>) {
+        T::encode(self, out);
+    }
+}
+
+macro_rules! encode_with_serde {
+    ($($type:ty),*) => {$(
+        impl Encode for $type {
+            #[inline]
+            fn encode(&self, out: &mut Vec<u8>) {
+                // These types always have a JSON form, and writing to a vector cannot fail.
+                let _ = serde_json::to_writer(out, self);
+            }
+        }
+    )*};
+}
+
+encode_with_serde!((), bool, i64, u64, usize, f64, serde_json::Value, Json<'_>);

@@ -1,0 +1,51 @@
+//! JSON puts no bound on a number, and simd-json fails a whole line for one that it cannot hold.
+
+use std::io::Write;
+
+use memchr::memchr2;
+
+/// A copy of `json` in which each number that is not a 64-bit integer is the nearest finite `f64`.
+pub(super) fn with_readable_numbers(mut json: &[u8]) -> Vec<u8> {
+    let mut readable = Vec::with_capacity(json.len());
+    while let Some(&first) = json.first() {
+        let is_number = matches!(first, b'-' | b'0'..=b'9');
+        let length = match first {
+            b'"' => string_length(json),
+            _ if is_number => json
+                .iter()
+                .take_while(|byte| b"0123456789+-.eE".contains(byte))
+                .count(),
+            _ => 1,
+        };
+        let token;
+        (token, json) = json.split_at(length);
+        match is_number.then(|| as_float(token)).flatten() {
+            // Writing to a vector cannot fail.
+            Some(number) => drop(write!(readable, "{:e}", number.clamp(f64::MIN, f64::MAX))),
+            None => readable.extend_from_slice(token),
+        }
+    }
+    readable
+}
+
+/// `None` for a 64-bit integer, and for what Rust would parse but JSON forbids, such as `01.`.
+fn as_float(token: &[u8]) -> Option<f64> {
+    let text = serde_json::from_slice::<&serde_json::value::RawValue>(token)
+        .ok()?
+        .get();
+    let is_integer = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
+    if is_integer { None } else { text.parse().ok() }
+}
+
+/// The length of the string that `json` starts with, quotes included, or all of it if unclosed.
+fn string_length(json: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+        at += offset + 1;
+        if json[at - 1] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    json.len()
+}

@@ -1,0 +1,127 @@
+//! Finding the id in a line that cannot be parsed, so that its sender is not left waiting.
+
+use memchr::memchr2;
+
+use super::{Id, Intent, Refusal, RpcError};
+
+/// No real id comes near this, and the bound keeps memory constant on an endless line.
+const LONGEST_TOKEN: usize = 4096;
+
+/// Reads the top level of a JSON object, piece by piece, and keeps only the id and what kind of
+/// message it is. It accepts any bytes, at any depth and length.
+#[derive(Debug, Default)]
+pub struct Salvage {
+    depth: usize,
+    lexeme: Lexeme,
+    place: Place,
+    /// The source of the key or id being read.
+    token: Vec<u8>,
+    id: Option<Id<'static>>,
+    has_id: bool,
+    has_method: bool,
+    has_outcome: bool,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+enum Lexeme {
+    #[default]
+    Structure,
+    String,
+    Escape,
+}
+
+/// Where we are in the top-level object.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+enum Place {
+    #[default]
+    Before,
+    Key,
+    IdValue,
+    OtherValue,
+    After,
+}
+
+impl Salvage {
+    /// Reads the next piece of the line.
+    pub fn feed(&mut self, mut bytes: &[u8]) {
+        while self.place != Place::After {
+            if self.lexeme == Lexeme::String && !self.is_keeping() {
+                bytes = &bytes[memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len())..];
+            }
+            let Some((&byte, rest)) = bytes.split_first() else {
+                return;
+            };
+            bytes = rest;
+            self.step(byte);
+        }
+    }
+
+    /// The id, once the whole of it has been fed.
+    pub fn id(&self) -> Option<&Id<'static>> {
+        self.id.as_ref()
+    }
+
+    /// A refusal, for `error`, of the line as fed so far.
+    pub fn refusal(&self, error: RpcError) -> Refusal {
+        let intent = match (self.has_method, self.has_outcome) {
+            (false, true) => Intent::Response,
+            (true, _) if !self.has_id && self.place == Place::After => Intent::Notification,
+            _ => Intent::Request,
+        };
+        Refusal {
+            id: self.id.clone(),
+            intent,
+            error,
+        }
+    }
+
+    fn is_keeping(&self) -> bool {
+        matches!(self.place, Place::Key | Place::IdValue) && self.token.len() <= LONGEST_TOKEN
+    }
+
+    fn step(&mut self, byte: u8) {
+        match (self.lexeme, byte, self.depth) {
+            (Lexeme::Escape, ..) => self.lexeme = Lexeme::String,
+            (Lexeme::String, b'\\', _) => self.lexeme = Lexeme::Escape,
+            (Lexeme::String, b'"', _) => self.lexeme = Lexeme::Structure,
+            (Lexeme::String, ..) => {}
+            (_, b' ' | b'\t' | b'\r', _) if self.token.is_empty() => return,
+            (_, b'{', 0) => {
+                self.depth = 1;
+                return self.move_to(Place::Key);
+            }
+            (_, b'[', 0) => return self.move_to(Place::After),
+            (_, _, 0) => {}
+            (_, b':', 1) => return self.move_to(Place::OtherValue),
+            (_, b',', 1) => return self.move_to(Place::Key),
+            (_, b'}' | b']', 1) => return self.move_to(Place::After),
+            (_, b'"', _) => self.lexeme = Lexeme::String,
+            (_, b'{' | b'[', _) => self.depth += 1,
+            (_, b'}' | b']', _) => self.depth -= 1,
+            _ => {}
+        }
+        if self.is_keeping() {
+            self.token.push(byte);
+        }
+    }
+
+    /// Ends the current token, and takes note of it.
+    fn move_to(&mut self, mut next: Place) {
+        match (self.place, next) {
+            (Place::Key, Place::OtherValue) => {
+                match serde_json::from_slice::<String>(&self.token).as_deref() {
+                    Ok("id") => (self.has_id, next) = (true, Place::IdValue),
+                    Ok("method") => self.has_method = true,
+                    Ok("result" | "error") => self.has_outcome = true,
+                    _ => {}
+                }
+            }
+            (Place::IdValue, _) => {
+                self.id = Id::from_source(&self.token).filter(|_| self.is_keeping());
+            }
+            _ => {}
+        }
+        self.token.clear();
+        self.place = next;
+    }
+}
