@@ -1,1 +1,115 @@
-//! The text layer.
+//! Text that comes from outside: users' files on the way in, anybody's words on the way out.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+
+/// Reads a text file of at most `limit` bytes: UTF-8, or whatever its byte-order mark says.
+pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
+    let name = path.to_string_lossy();
+    let name = printable(&name);
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        bytes.len() as u64 <= limit,
+        "{name} is larger than the limit of {}; check that it is the right file",
+        ByteSize(limit)
+    );
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !malformed,
+        "{name} is not valid {} at line {}; save it as UTF-8",
+        encoding.name(),
+        1 + text
+            .lines()
+            .take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER))
+            .count()
+    );
+    Ok(text.into_owned())
+}
+
+/// Spells out whatever would steer a terminal or reorder a line, so that it stays one line of text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    Cow::Owned(safe)
+}
+
+/// The first `max_chars` characters, made [`printable`], with an ellipsis if there were more.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", printable(&text[..end])),
+        None => printable(text).into_owned(),
+    }
+}
+
+/// Control characters, line separators, and the overrides of text direction.
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_bytes(bytes: &[u8], limit: u64) -> anyhow::Result<String> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bytes)?;
+        read(file.path(), limit)
+    }
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding() {
+        let marked = "\u{feff}이름 = é";
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["이름 = é".as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(read_bytes(bytes, 100).unwrap(), "이름 = é");
+        }
+    }
+
+    #[test]
+    fn a_legacy_encoding_is_refused_with_its_line() {
+        let error = read_bytes(b"one\ncaf\xe9\n", 100).unwrap_err().to_string();
+        assert!(
+            error.ends_with("is not valid UTF-8 at line 2; save it as UTF-8"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn the_limit_is_exact() {
+        assert!(read_bytes(b"1234", 4).is_ok());
+        let error = read_bytes(b"12345", 4).unwrap_err().to_string();
+        assert!(error.contains("larger than the limit of 4 B"), "{error}");
+    }
+
+    #[test]
+    fn terminal_commands_become_text() {
+        assert_eq!(
+            printable("a\x1b[2J\n\u{9b}\u{202e}한"),
+            r"a\u{1b}[2J\n\u{9b}\u{202e}한"
+        );
+    }
+
+    #[test]
+    fn an_excerpt_ends_between_characters() {
+        assert_eq!(excerpt("가나다", 2), "가나…");
+        assert_eq!(excerpt("가나다", 3), "가나다");
+    }
+}

@@ -1,1 +1,141 @@
-//! The usage layer.
+//! What process trees use, and what this machine has to give.
+//!
+//! Everything is read from the processes themselves, so it needs no privilege and other activity
+//! on the machine does not enter into it. A process that ends while it is being read is left out.
+
+mod limits;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+mod table;
+
+use std::collections::HashMap;
+use std::iter::Sum;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[cfg(target_os = "linux")]
+use linux as system;
+#[cfg(not(target_os = "linux"))]
+use portable as system;
+
+pub use limits::Limits;
+pub use system::{MEMORY_FIGURE, cpu_time};
+pub use table::ProcessTable;
+
+/// What one process uses, or the sum over several.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    /// Memory that no file backs, resident or swapped. A page that processes share is split
+    /// between them.
+    pub private_bytes: u64,
+    /// Page tables, kernel stacks and the kernel's records of tasks, mappings and descriptors.
+    pub kernel_bytes: u64,
+    /// The resident set, as `top` shows it. It counts a shared page again in every process.
+    pub resident_bytes: u64,
+    /// User and system time since the start.
+    pub cpu: Duration,
+    pub processes: u64,
+    pub threads: u64,
+    pub descriptors: u64,
+}
+
+impl Usage {
+    /// The memory that another copy of these processes would add to the machine.
+    pub fn memory_bytes(&self) -> u64 {
+        self.private_bytes + self.kernel_bytes
+    }
+
+    /// Every figure multiplied by `numerator / denominator`.
+    pub fn scaled(self, numerator: usize, denominator: usize) -> Self {
+        let factor = numerator as f64 / denominator.max(1) as f64;
+        let scale = |figure: u64| (figure as f64 * factor).round() as u64;
+        Self {
+            private_bytes: scale(self.private_bytes),
+            kernel_bytes: scale(self.kernel_bytes),
+            resident_bytes: scale(self.resident_bytes),
+            cpu: self.cpu.mul_f64(factor),
+            processes: scale(self.processes),
+            threads: scale(self.threads),
+            descriptors: scale(self.descriptors),
+        }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            private_bytes: sum.private_bytes + part.private_bytes,
+            kernel_bytes: sum.kernel_bytes + part.kernel_bytes,
+            resident_bytes: sum.resident_bytes + part.resident_bytes,
+            cpu: sum.cpu + part.cpu,
+            processes: sum.processes + part.processes,
+            threads: sum.threads + part.threads,
+            descriptors: sum.descriptors + part.descriptors,
+        })
+    }
+}
+
+/// One process of a tree.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: u32,
+    /// The executable, or the kernel's short name for the process where that cannot be read.
+    pub program: PathBuf,
+    /// Resident pages of mapped files, which every copy of the program shares.
+    pub shared_bytes: u64,
+    pub usage: Usage,
+}
+
+/// Process trees at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// A tree for each root asked for: parents before their children, and empty if all have ended.
+    pub trees: Vec<Vec<Process>>,
+}
+
+impl Snapshot {
+    /// The sum over every process.
+    pub fn total(&self) -> Usage {
+        self.trees
+            .iter()
+            .flatten()
+            .map(|process| process.usage)
+            .sum()
+    }
+
+    /// Code and other mapped files, counted once for each program however many copies run.
+    pub fn shared_bytes(&self) -> u64 {
+        let mut programs = HashMap::new();
+        for process in self.trees.iter().flatten() {
+            let most = programs.entry(&process.program).or_insert(0);
+            *most = process.shared_bytes.max(*most);
+        }
+        programs.into_values().sum()
+    }
+
+    /// All the memory that these trees hold.
+    pub fn memory_bytes(&self) -> u64 {
+        self.total().memory_bytes() + self.shared_bytes()
+    }
+}
+
+/// Measures the tree under each of `roots`.
+pub fn measure(roots: &[u32]) -> Snapshot {
+    let table = ProcessTable::read();
+    let trees = roots.iter().map(|&root| system::measure(&table.tree(root)));
+    Snapshot {
+        trees: trees.collect(),
+    }
+}
+
+/// The total under `roots`, scaled from an evenly spread sample of `at_most` of them.
+pub fn estimate(roots: &[u32], at_most: usize) -> Usage {
+    let stride = roots.len().div_ceil(at_most.max(1)).max(1);
+    let sample: Vec<u32> = roots.iter().copied().step_by(stride).collect();
+    measure(&sample).total().scaled(roots.len(), sample.len())
+}
+
+#[cfg(test)]
+mod tests;

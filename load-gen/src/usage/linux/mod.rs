@@ -1,0 +1,35 @@
+//! Linux's figures, from `/proc` and the control groups.
+
+mod cgroup;
+mod process;
+
+use procfs::sys::{fs, kernel};
+use procfs::{Current, LoadAverage};
+
+pub use process::{MEMORY_FIGURE, cpu_time};
+pub(super) use process::{lineages, measure};
+
+use super::Limits;
+
+/// Adds the kernel's own limits and those of this process's control groups.
+pub(super) fn tighten(mut limits: Limits) -> Limits {
+    let running = LoadAverage::current().map_or(0, |load| load.max);
+    let pids = kernel::pid_max().map(i32::unsigned_abs);
+    for most in [pids, kernel::threads_max()].into_iter().flatten() {
+        lower(&mut limits.tasks, most.saturating_sub(running).into());
+    }
+    if let Ok(files) = fs::file_nr() {
+        lower(
+            &mut limits.open_files,
+            files.max.saturating_sub(files.allocated),
+        );
+    }
+    for group in cgroup::enclosing() {
+        cgroup::apply(&group, &mut limits);
+    }
+    limits
+}
+
+fn lower(limit: &mut Option<u64>, to: u64) {
+    *limit = Some(limit.map_or(to, |limit| limit.min(to)));
+}

@@ -1,0 +1,74 @@
+//! The figures that every system has.
+
+use std::time::Duration;
+
+use rustix::process::getpgid;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::table::Lineage;
+use super::{Process, Usage};
+
+/// What [`Usage::memory_bytes`] means on this system.
+pub const MEMORY_FIGURE: &str =
+    "resident set of the process tree, which counts shared pages in every process: an upper bound";
+
+pub(super) fn lineages() -> Vec<Lineage> {
+    let system = read(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
+    let alive = system
+        .processes()
+        .values()
+        .filter(|p| p.status() != ProcessStatus::Zombie);
+    alive.filter_map(lineage).collect()
+}
+
+fn lineage(process: &sysinfo::Process) -> Option<Lineage> {
+    let pid = process.pid().as_u32();
+    // The kernel's own processes are in session and group zero, which `getpgid` cannot return.
+    let session = process.session_id().filter(|session| session.as_u32() != 0);
+    let group = session.and_then(|_| getpgid(rustix::process::Pid::from_raw(pid as i32)).ok());
+    Some(Lineage {
+        pid,
+        parent: process.parent()?.as_u32(),
+        group: group.map_or(0, |group| group.as_raw_pid() as u32),
+    })
+}
+
+pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
+    let pids: Vec<Pid> = pids.iter().copied().map(Pid::from_u32).collect();
+    let wanted = ProcessRefreshKind::nothing().with_memory().with_cpu();
+    let system = read(
+        ProcessesToUpdate::Some(&pids),
+        wanted.with_exe(UpdateKind::Always),
+    );
+    let processes = pids.iter().filter_map(|&pid| system.process(pid));
+    processes
+        .map(|process| Process {
+            pid: process.pid().as_u32(),
+            program: process
+                .exe()
+                .map_or_else(|| process.name().into(), Into::into),
+            shared_bytes: 0,
+            usage: Usage {
+                private_bytes: process.memory(),
+                kernel_bytes: 0,
+                resident_bytes: process.memory(),
+                cpu: Duration::from_millis(process.accumulated_cpu_time()),
+                processes: 1,
+                // Threads cannot be counted everywhere; zero stands for unknown.
+                threads: 0,
+                descriptors: process.open_files().unwrap_or(0) as u64,
+            },
+        })
+        .collect()
+}
+
+/// The user and system time that one process has used.
+pub fn cpu_time(pid: u32) -> Option<Duration> {
+    measure(&[pid]).first().map(|process| process.usage.cpu)
+}
+
+fn read(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, wanted.without_tasks());
+    system
+}

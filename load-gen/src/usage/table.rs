@@ -1,0 +1,86 @@
+//! Which processes belong to which.
+
+use std::collections::{HashMap, HashSet};
+
+/// A live process and its relatives.
+pub(super) struct Lineage {
+    pub pid: u32,
+    pub parent: u32,
+    pub group: u32,
+}
+
+/// The machine's live processes at one moment. One reading serves any number of trees.
+#[derive(Default)]
+pub struct ProcessTable {
+    alive: HashSet<u32>,
+    children: HashMap<u32, Vec<u32>>,
+    groups: HashMap<u32, Vec<u32>>,
+}
+
+impl ProcessTable {
+    pub fn read() -> Self {
+        Self::new(super::system::lineages())
+    }
+
+    pub(super) fn new(mut lineages: Vec<Lineage>) -> Self {
+        lineages.sort_unstable_by_key(|lineage| lineage.pid);
+        let mut table = Self::default();
+        for Lineage { pid, parent, group } in lineages {
+            table.alive.insert(pid);
+            table.children.entry(parent).or_default().push(pid);
+            table.groups.entry(group).or_default().push(pid);
+        }
+        table
+    }
+
+    pub fn children(&self, pid: u32) -> &[u32] {
+        self.children.get(&pid).map_or(&[], Vec::as_slice)
+    }
+
+    /// `root` if it is alive, then its descendants, then the orphans left in a group that one of
+    /// those leads.
+    pub fn tree(&self, root: u32) -> Vec<u32> {
+        let mut tree = vec![root];
+        let mut seen = HashSet::from([root]);
+        for links in [&[&self.children][..], &[&self.children, &self.groups]] {
+            let mut next = 0;
+            while let Some(&pid) = tree.get(next) {
+                let relatives = links.iter().filter_map(|link| link.get(&pid)).flatten();
+                tree.extend(relatives.filter(|&&relative| seen.insert(relative)));
+                next += 1;
+            }
+        }
+        tree.retain(|pid| self.alive.contains(pid));
+        tree
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(rows: &[(u32, u32, u32)]) -> ProcessTable {
+        let lineages = rows
+            .iter()
+            .map(|&(pid, parent, group)| Lineage { pid, parent, group });
+        ProcessTable::new(lineages.collect())
+    }
+
+    #[test]
+    fn a_tree_holds_descendants_in_any_group_and_orphans_in_its_own() {
+        let rows = [
+            (10, 2, 10),
+            (5, 1, 10),
+            (11, 10, 10),
+            (12, 11, 12),
+            (13, 5, 13),
+            (20, 2, 20),
+        ];
+        assert_eq!(table(&rows).tree(10), [10, 11, 12, 5, 13]);
+    }
+
+    #[test]
+    fn orphans_outlive_their_root() {
+        assert_eq!(table(&[(11, 1, 10)]).tree(10), [11]);
+    }
+}
