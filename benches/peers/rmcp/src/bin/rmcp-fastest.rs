@@ -1,0 +1,5 @@
+//! rmcp at its fastest.
+
+fn main() -> anyhow::Result<()> {
+    rmcp_peer::serve_fastest(rmcp_peer::Reference::default())
+}
