@@ -27,6 +27,16 @@ pub struct Settings {
     pub threads: u64,
 }
 
+impl Settings {
+    /// Whether figures measured under both can be compared.
+    pub fn is_same_load(&self, other: &Self) -> bool {
+        (self.clients, self.in_flight, self.rate_rps)
+            == (other.clients, other.in_flight, other.rate_rps)
+            && (&self.workload, &self.arrivals, &self.stdio)
+                == (&other.workload, &other.arrivals, &other.stdio)
+    }
+}
+
 /// What became of the requests: `sent` is `ok` plus `failed`, and `failed` is the sum of
 /// the four kinds of failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,7 +125,7 @@ pub struct Cleanup {
     pub survived: u64,
 }
 
-/// One server's figures divided by another's, repeat by repeat.
+/// One server's figures divided by another's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Comparison {
@@ -126,23 +136,6 @@ pub struct Comparison {
     pub throughput: Option<Spread>,
     pub p50: Option<Spread>,
     pub p99: Option<Spread>,
-}
-
-impl Comparison {
-    /// Pairs repeats that ran next to each other, so that drift in the machine's speed cancels out.
-    pub fn of(server: (usize, &[Repeat]), against: (usize, &[Repeat])) -> Self {
-        let ratio = |figure: fn(&Repeat) -> Option<f64>| {
-            let pairs = server.1.iter().zip(against.1);
-            Spread::of(pairs.filter_map(|(a, b)| Some(figure(a)? / figure(b)?)))
-        };
-        Self {
-            server: server.0,
-            against: against.0,
-            throughput: ratio(|repeat| Some(repeat.throughput_rps)),
-            p50: ratio(|repeat| repeat.p50_us),
-            p99: ratio(|repeat| repeat.p99_us),
-        }
-    }
 }
 
 /// The middle and the extremes of a few measurements.
@@ -165,25 +158,5 @@ impl Spread {
             min: values[0],
             max: values[last],
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ratios_pair_repeats_and_leave_out_division_by_zero() {
-        let repeats = |rates: [f64; 3]| {
-            rates.map(|throughput_rps| Repeat {
-                throughput_rps,
-                ..Repeat::default()
-            })
-        };
-        let (fast, slow) = (repeats([20.0, 80.0, 5.0]), repeats([10.0, 20.0, 0.0]));
-        let comparison = Comparison::of((1, &fast), (0, &slow));
-        let spread = comparison.throughput.unwrap();
-        assert_eq!((spread.min, spread.median, spread.max), (2.0, 3.0, 4.0));
-        assert_eq!(comparison.p99, None);
     }
 }

@@ -1,5 +1,8 @@
 //! The machine that a result was measured on. It holds no host or user name, so results can be shared.
 
+use std::fmt;
+
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
@@ -31,5 +34,28 @@ impl Machine {
             cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64),
             memory_bytes: system.total_memory(),
         }
+    }
+
+    /// Whether speeds measured on both can be compared.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.os, &self.cpu, self.cores) == (&other.os, &other.cpu, other.cores)
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            os,
+            kernel,
+            arch,
+            cpu,
+            cores,
+            memory_bytes,
+        } = self;
+        write!(
+            f,
+            "{cores} x {cpu}, {}, {os} {kernel} {arch}",
+            ByteSize(*memory_bytes)
+        )
     }
 }

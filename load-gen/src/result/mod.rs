@@ -11,6 +11,7 @@ mod machine;
 pub mod plan;
 mod warning;
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -80,6 +81,12 @@ pub enum Kind {
     Load,
     Plan,
     Check,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// What was found about one server under one set of [`Settings`].
@@ -155,6 +162,18 @@ pub struct Failure {
     pub stderr: Vec<String>,
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.remedy
+            .iter()
+            .try_for_each(|remedy| write!(f, "\n  {remedy}"))?;
+        self.stderr
+            .iter()
+            .try_for_each(|line| write!(f, "\n  stderr: {line}"))
+    }
+}
+
 /// The time from spawning a server to its first reply.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -205,8 +224,8 @@ pub struct PerClient {
 pub struct Threshold {
     pub server: String,
     pub metric: Metric,
-    /// In the metric's unit.
-    pub limit: f64,
+    /// In the metric's unit. `None` if the baseline has nothing to compare, which fails the threshold.
+    pub limit: Option<f64>,
     /// `None` if the run did not measure it, which fails the threshold.
     pub actual: Option<f64>,
     /// The baseline's figure, if the limit was derived from one.

@@ -43,10 +43,12 @@ pub enum Concern {
     ForcedExit {
         processes: u64,
     },
-    /// The baseline was measured on other hardware.
+    /// A result that this one is compared with was measured on other hardware.
     OtherMachine {
-        baseline: String,
+        other: String,
     },
+    /// The result that this one is compared with has no such server under such a load.
+    NoCounterpart,
     /// A concern whose words belong to the command that raises it.
     Other {
         kind: &'static str,
@@ -104,10 +106,15 @@ impl Warning {
                 format!("processes that outlived their stdin and had to be signalled: {processes}"),
                 "Make the server and its children exit at end of input.",
             ),
-            Concern::OtherMachine { baseline } => (
+            Concern::OtherMachine { other } => (
                 "other_machine",
-                format!("the baseline comes from another machine ({baseline})"),
-                "Measure the baseline on this machine.",
+                format!("measured on another machine ({other})"),
+                "Measure both results on one machine before you compare them.",
+            ),
+            Concern::NoCounterpart => (
+                "no_counterpart",
+                "the earlier result has no server of this name under this load".to_owned(),
+                "Measure both with the same server names, workload, --clients, --in-flight, --rate and --stdio.",
             ),
             Concern::Other {
                 kind,

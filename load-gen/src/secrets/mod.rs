@@ -1,1 +1,66 @@
-//! The secrets layer.
+//! Keeps credentials out of everything that linewire prints or saves.
+//!
+//! A server may echo what it was given anywhere, so secrets are learnt from its command line and
+//! environment first, and then masked by value in all text. The list is process-wide: an error
+//! message needs no extra argument to be safe.
+
+mod known;
+mod recognise;
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use known::Known;
+
+static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(|| {
+    let mut known = Known::default();
+    for (name, value) in std::env::vars_os() {
+        known.learn_inherited(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    Mutex::new(known)
+});
+
+fn known() -> MutexGuard<'static, Known> {
+    KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Learns the secrets in what a server is started with.
+pub fn learn(command: &[String], env: &[(String, String)]) {
+    let mut known = known();
+    known.learn_command(command);
+    for (name, value) in env {
+        known.learn_given(name, value);
+    }
+}
+
+/// Learns the secrets in a URL, a header, a shell line or a piece of JSON.
+pub fn learn_text(text: &str) {
+    known().learn_text(text);
+}
+
+/// Learns a value that is known to be secret.
+pub fn learn_value(value: &str) {
+    known().learn_value(value);
+}
+
+/// `text` with every secret masked. Scrub first and shorten afterwards.
+pub fn scrub(text: &str) -> String {
+    known().scrub(text)
+}
+
+/// A command's words with every secret masked, even one too short to be searched for.
+pub fn scrub_command(command: &[String]) -> Vec<String> {
+    known().scrub_command(command)
+}
+
+/// A command as one would type it, with every secret masked.
+pub fn command_line(command: &[String]) -> String {
+    let quoted = |word: &String| {
+        let plain = |c: char| c.is_alphanumeric() || "*@=,:+/._-".contains(c);
+        match shlex::try_quote(word) {
+            Ok(quoted) if word.is_empty() || !word.chars().all(plain) => quoted.into_owned(),
+            _ => word.clone(),
+        }
+    };
+    let words: Vec<String> = scrub_command(command).iter().map(quoted).collect();
+    words.join(" ")
+}

@@ -1,0 +1,77 @@
+//! What the reports of every kind of result share.
+
+use super::document::{Document, Table, Tone};
+use super::{check, label, load, plan, thresholds};
+use crate::result::{Kind, Run};
+
+pub fn document(run: &Run) -> Document {
+    let mut doc = Document::default();
+    doc.title(format!("linewire {}", run.kind));
+    match run.kind {
+        Kind::Plan if run.plan.is_some() => plan::describe(run, &mut doc),
+        // Plans that were merged for comparison keep only the figures that they share with `load`.
+        Kind::Load | Kind::Plan => load::describe(run, &mut doc),
+        Kind::Check => check::describe(run, &mut doc),
+    }
+    thresholds::describe(&run.thresholds, &mut doc);
+    describe_troubles(run, &mut doc);
+    doc.text(format!(
+        "linewire {} at {} on {}.",
+        run.version, run.started_at, run.machine
+    ));
+    doc
+}
+
+/// Only what went wrong: for stderr, when stdout does not carry the report.
+pub fn troubles(run: &Run) -> Document {
+    let mut doc = Document::default();
+    if run.thresholds.iter().any(|threshold| !threshold.passed) {
+        thresholds::describe(&run.thresholds, &mut doc);
+    }
+    describe_troubles(run, &mut doc);
+    doc
+}
+
+/// The table that the CSV holds.
+pub fn rows(run: &Run) -> Table {
+    match run.kind {
+        Kind::Plan if run.plan.is_some() => plan::rows(run),
+        Kind::Load | Kind::Plan => load::rows(run),
+        Kind::Check => check::rows(run),
+    }
+}
+
+fn describe_troubles(run: &Run, doc: &mut Document) {
+    for warning in &run.warnings {
+        let about = warning
+            .server
+            .as_ref()
+            .map(|name| format!("{name}: "))
+            .unwrap_or_default();
+        doc.note(
+            Tone::Warn,
+            format!("warning: {about}{}", warning.message),
+            [&warning.remedy],
+        );
+    }
+    for (server, label) in run.servers.iter().zip(label::all(&run.servers)) {
+        let Some(failure) = &server.failure else {
+            continue;
+        };
+        let introduction = (!failure.stderr.is_empty()).then_some("Its last lines on stderr:");
+        let body = failure.remedy.as_deref().into_iter().chain(introduction);
+        doc.note(
+            Tone::Bad,
+            format!("error: {label}: {}", failure.cause),
+            body,
+        );
+        doc.code(&failure.stderr);
+    }
+    if run.interrupted {
+        doc.note(
+            Tone::Warn,
+            "interrupted",
+            ["This report covers only what had run by then."],
+        );
+    }
+}
