@@ -51,6 +51,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    let _supervision = process::supervise();
     let outcome = match Command::parse() {
         Command::Load(args) => load::run(*args),
         Command::Plan(args) => plan::run(*args),

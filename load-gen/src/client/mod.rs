@@ -1,1 +1,17 @@
-//! The client layer.
+//! The client: a blocking [`Connection`] for conversations, and an engine that [`drive`]s a
+//! [`Workload`] through a whole [`Fleet`] of them.
+
+mod connection;
+mod engine;
+mod fleet;
+mod handshake;
+mod link;
+mod revision;
+mod workload;
+
+pub use connection::{Connection, WaitError};
+pub use engine::{Arrivals, Measurement, Pace, Progress, drive};
+pub use fleet::{Fleet, Start};
+pub use handshake::{Cause, Greeting, HandshakeError, probe};
+pub use revision::Revision;
+pub use workload::{Workload, WorkloadArgs, recording};

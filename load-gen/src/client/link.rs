@@ -1,0 +1,87 @@
+//! What a client remembers of one server between requests, whoever sends them. No I/O.
+
+use linewire::frame::Framer;
+use linewire::jsonrpc::{Id, RpcError, encode};
+
+use crate::result::Wire;
+
+/// Twice the line that our own runtime accepts by default.
+pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
+pub(super) const MAX_DEPTH: usize = 1024;
+/// How much of a line is kept to show to the user.
+pub(super) const SAMPLE_BYTES: usize = 1024;
+pub(super) const STRAY_SAMPLES: usize = 3;
+
+pub(super) struct Link {
+    pub framer: Framer,
+    pub outbox: Outbox,
+    /// Ids are never used twice.
+    pub next_id: u64,
+    /// Requests that were given up on, whose replies may still come.
+    pub abandoned: u64,
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        Self {
+            framer: Framer::new(MAX_LINE_BYTES),
+            outbox: Outbox::default(),
+            next_id: 1,
+            abandoned: 0,
+        }
+    }
+}
+
+/// Bytes on their way to the server.
+#[derive(Default)]
+pub(super) struct Outbox {
+    bytes: Vec<u8>,
+    /// `written <= bytes.len()`, and everything before it has gone out.
+    written: usize,
+}
+
+impl Outbox {
+    pub fn unsent(&self) -> &[u8] {
+        &self.bytes[self.written..]
+    }
+
+    /// Takes `count` bytes off the front of [`unsent`](Self::unsent).
+    pub fn advance(&mut self, count: usize) {
+        self.written += count;
+    }
+
+    /// The buffer to append whole lines to.
+    pub fn tail(&mut self) -> &mut Vec<u8> {
+        // Moving no more than has been written keeps the cost linear.
+        if self.written > 0 && self.written >= self.unsent().len() {
+            self.bytes.drain(..self.written);
+            self.written = 0;
+        }
+        &mut self.bytes
+    }
+
+    /// Answers a server's request: a ping, or something that this client did not offer.
+    pub fn answer(&mut self, id: &Id<'_>, method: &str) {
+        // A server that asks without reading must not fill our memory.
+        if self.unsent().len() > MAX_LINE_BYTES {
+            return;
+        }
+        match method {
+            "ping" => encode::result(self.tail(), id, &serde_json::json!({})),
+            _ => encode::error(self.tail(), Some(id), &RpcError::method_not_found(method)),
+        }
+    }
+}
+
+/// The start of a line, as text.
+pub(super) fn sample(line: &[u8]) -> String {
+    String::from_utf8_lossy(&line[..line.len().min(SAMPLE_BYTES)]).into_owned()
+}
+
+/// Counts a line that is not JSON-RPC, and keeps the first few.
+pub(super) fn note_stray(wire: &mut Wire, line: &[u8]) {
+    wire.stray_lines += 1;
+    if wire.stray_samples.len() < STRAY_SAMPLES {
+        wire.stray_samples.push(sample(line));
+    }
+}
