@@ -77,7 +77,7 @@ pub fn probe(launch: &Launch, timeout: Duration) -> Result<Revision, HandshakeEr
     let found = connection
         .probe(timeout)
         .map_err(|cause| connection.failure(cause));
-    process::stop([&mut connection.process], LAST_WORDS);
+    connection.dismiss();
     match found {
         // Some servers exit or fix their era at a first request that they do not know.
         Err(HandshakeError {
@@ -85,7 +85,7 @@ pub fn probe(launch: &Launch, timeout: Duration) -> Result<Revision, HandshakeEr
             ..
         }) => {
             let mut fresh = Connection::open(launch, Revision::LEGACY, timeout)?;
-            process::stop([&mut fresh.process], LAST_WORDS);
+            fresh.dismiss();
             Ok(fresh.revision)
         }
         found => found,
@@ -123,6 +123,11 @@ impl Connection {
         asked
             .and_then(|id| self.greet(id, timeout))
             .map_err(|cause| self.failure(cause))
+    }
+
+    /// Ends a server that was only asked about itself, without waiting long.
+    pub fn dismiss(&mut self) {
+        process::stop([&mut self.process], LAST_WORDS);
     }
 
     fn spawn_opening(launch: &Launch, revision: Revision) -> Result<Self, SpawnError> {

@@ -6,7 +6,7 @@ use linewire::jsonrpc::{Id, RpcError, encode};
 use crate::result::Wire;
 
 /// Twice the line that our own runtime accepts by default.
-pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
+pub const MAX_LINE_BYTES: usize = 64 << 20;
 pub(super) const MAX_DEPTH: usize = 1024;
 /// How much of a line is kept to show to the user.
 pub(super) const SAMPLE_BYTES: usize = 1024;

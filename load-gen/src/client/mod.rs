@@ -13,5 +13,6 @@ pub use connection::{Connection, WaitError};
 pub use engine::{Arrivals, Measurement, Pace, Progress, drive};
 pub use fleet::{Fleet, Start};
 pub use handshake::{Cause, Greeting, HandshakeError, probe};
+pub use link::MAX_LINE_BYTES;
 pub use revision::Revision;
 pub use workload::{Workload, WorkloadArgs, recording};

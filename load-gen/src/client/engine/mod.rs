@@ -74,7 +74,7 @@ impl Pace {
 }
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     /// Since the start of the warm-up.
     pub elapsed: Duration,
@@ -92,7 +92,7 @@ struct Counters {
 
 /// Runs to the end, or until Ctrl-C or the death of every server. The fleet can be driven again.
 ///
-/// `on_tick` runs on this thread: ten times a second, when the warm-up ends, and once at the end.
+/// `on_tick` runs on this thread: ten times a second, and once at the end.
 pub fn drive(
     fleet: &mut Fleet,
     workload: &Workload,
@@ -136,12 +136,7 @@ pub fn drive(
 
         let mut is_running = true;
         while is_running {
-            let until_tick = pace
-                .warmup
-                .checked_sub(epoch.elapsed())
-                .unwrap_or(TICK)
-                .min(TICK);
-            is_running = all_ended.recv_timeout(until_tick) == Err(RecvTimeoutError::Timeout);
+            is_running = all_ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout);
             on_tick(Progress {
                 elapsed: epoch.elapsed(),
                 ok: counters.ok.load(Ordering::Relaxed),

@@ -50,6 +50,8 @@ pub struct Measurement {
     pub replies_in_time: u64,
     /// The clients, by their index in the fleet, whose server closed a stream.
     pub closed: Vec<usize>,
+    /// Those whose server has stopped answering.
+    pub silent: Vec<usize>,
     /// The share of its time that the busiest thread was on a core.
     pub busy: f64,
     /// How late a thread woke for a scheduled send, on average.
@@ -89,6 +91,7 @@ pub(super) struct Tally {
     pub wire: Wire,
     pub first_unmatched: Option<String>,
     pub closed: Vec<usize>,
+    pub silent: Vec<usize>,
     /// When the thread stopped.
     pub ended: Nanos,
     pub busy: f64,
@@ -136,6 +139,7 @@ impl Tally {
             wire: Wire::default(),
             first_unmatched: None,
             closed: Vec::new(),
+            silent: Vec::new(),
             ended: 0,
             busy: 0.0,
             wakes: 0,
@@ -211,6 +215,7 @@ impl Tally {
         add_wire(&mut self.wire, &other.wire);
         self.first_unmatched = self.first_unmatched.take().or(other.first_unmatched);
         self.closed.extend(other.closed);
+        self.silent.extend(other.silent);
         self.last_success = self.last_success.max(other.last_success);
         self.ended = self.ended.max(other.ended);
         self.busy = self.busy.max(other.busy);
@@ -270,6 +275,7 @@ impl Tally {
             overdue: self.sent_late + self.unsent,
             replies_in_time: self.replies_in_time,
             closed: self.closed,
+            silent: self.silent,
             busy: self.busy,
             lateness: Duration::from_nanos(self.total_lateness / self.wakes.max(1)),
         }
@@ -323,6 +329,7 @@ impl Measurement {
         self.overdue += later.overdue;
         self.replies_in_time += later.replies_in_time;
         self.closed.extend(later.closed);
+        self.silent.extend(later.silent);
         self.busy = self.busy.max(later.busy);
         self.lateness = self.lateness.max(later.lateness);
     }

@@ -121,8 +121,7 @@ impl<'a> Worker<'a> {
                     self.note_busy(now, &mut measured_from);
                 }
                 if self.sweep(now)? {
-                    self.desk.tally.ended = self.interrupted_at.unwrap_or(now);
-                    return Ok(self.desk.tally);
+                    return Ok(self.finish(now));
                 }
                 now = self.now();
                 next_sweep = now + SWEEP;
@@ -131,6 +130,7 @@ impl<'a> Worker<'a> {
             self.handle_events(&events)?;
             self.read_round()?;
             self.ring_alarms()?;
+            self.publish();
         }
     }
 
@@ -320,19 +320,29 @@ impl<'a> Worker<'a> {
             is_over &= self.lanes[index].session.is_done(now);
         }
 
-        let tally = &mut self.desk.tally;
-        if is_over {
-            self.lanes
-                .iter_mut()
-                .for_each(|lane| lane.session.stop_sending(now, tally));
-        }
-        self.counters
-            .ok
-            .fetch_add(std::mem::take(&mut tally.fresh_ok), Ordering::Relaxed);
-        self.counters
-            .failed
-            .fetch_add(std::mem::take(&mut tally.fresh_failed), Ordering::Relaxed);
         Ok(is_over)
+    }
+
+    fn publish(&mut self) {
+        let (Counters { ok, failed }, tally) = (self.counters, &mut self.desk.tally);
+        for (counter, fresh) in [(ok, &mut tally.fresh_ok), (failed, &mut tally.fresh_failed)] {
+            if *fresh > 0 {
+                counter.fetch_add(std::mem::take(fresh), Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn finish(mut self, now: Nanos) -> Tally {
+        self.publish();
+        let mut tally = self.desk.tally;
+        tally.ended = self.interrupted_at.unwrap_or(now);
+        for lane in &mut self.lanes {
+            lane.session.stop_sending(now, &mut tally);
+            tally
+                .silent
+                .extend(lane.session.is_silent().then_some(lane.client));
+        }
+        tally
     }
 
     /// Keeps the tally's `busy` at the share of the measured part that this thread has run for.

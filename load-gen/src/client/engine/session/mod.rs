@@ -94,6 +94,9 @@ struct Calls<'a> {
     pending: Pending,
     /// When each place that is taken by think time comes free.
     thinking: BinaryHeap<Reverse<Nanos>>,
+    last_reply: Nanos,
+    /// When the last request to time out was sent.
+    last_unanswered: Option<Nanos>,
 }
 
 impl<'a> Session<'a> {
@@ -104,6 +107,8 @@ impl<'a> Session<'a> {
                 plan,
                 pending: Pending::new(link.next_id),
                 thinking: BinaryHeap::new(),
+                last_reply: 0,
+                last_unanswered: None,
             },
             link,
             draw: Draw::new(client, plan.clients),
@@ -259,6 +264,7 @@ impl<'a> Session<'a> {
             && now.saturating_sub(request.sent) > plan.timeout
         {
             self.abandon(id, request, now, Outcome::Timeout, tally);
+            self.calls.last_unanswered = Some(request.sent);
             let id = plan.script.ids.json(id);
             let params = serde_json::json!({"requestId": id, "reason": "timed out"});
             encode::notification(self.link.outbox.tail(), "notifications/cancelled", &params);
@@ -301,6 +307,18 @@ impl<'a> Session<'a> {
         );
     }
 
+    /// Whether the server has stopped answering. It may have finished other requests just after
+    /// the one that timed out was sent.
+    pub fn is_silent(&self) -> bool {
+        let Calls {
+            plan,
+            last_reply,
+            last_unanswered,
+            ..
+        } = self.calls;
+        last_unanswered.is_some_and(|sent| last_reply < sent + plan.timeout / 2)
+    }
+
     /// Whether nothing is unanswered and nothing more will be sent.
     pub fn is_done(&self, now: Nanos) -> bool {
         let is_over = !self.may_send || now >= self.calls.plan.window.end;
@@ -311,6 +329,7 @@ impl<'a> Session<'a> {
 impl Calls<'_> {
     #[inline]
     fn answered(&mut self, request: Request, reply: &Reply<'_>, now: Nanos, tally: &mut Tally) {
+        self.last_reply = now;
         let line = &self.plan.script.lines[request.line];
         let outcome = match (reply, line.expect) {
             _ if now.saturating_sub(request.sent) > self.plan.timeout => Outcome::Timeout,

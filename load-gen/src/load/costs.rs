@@ -1,0 +1,158 @@
+//! What the servers' process trees use before, during and after a run.
+
+use std::time::{Duration, Instant};
+
+use crate::client::{Measurement, Progress};
+use crate::process;
+use crate::result::PerClient;
+use crate::usage::{self, Usage};
+
+/// How many clients are read before and after the run, and how many while it is on.
+const CAREFUL_SAMPLE: usize = 200;
+const QUICK_SAMPLE: usize = 8;
+/// Reading takes a core from the run, so the pause after it is this many times as long. That keeps
+/// it out of the 99th percentile.
+const REST: u32 = 300;
+/// CPU time is counted from this long before the end of the warm-up, so that reading it is over by then.
+const LEAD: Duration = Duration::from_millis(150);
+
+/// What one run's servers cost.
+#[derive(Clone, Copy)]
+pub(super) struct Costs {
+    pub per_client: PerClient,
+    pub peak_memory_bytes: u64,
+}
+
+pub(super) struct Meter {
+    servers: Vec<u32>,
+    /// Daemons that the servers have detached from their trees.
+    detached: Vec<u32>,
+    warmup: Duration,
+    idle: Reading,
+    /// Where the count of CPU time starts.
+    warm: Option<(Progress, Reading)>,
+    latest: Progress,
+    /// The memory of all clients, by the time since the end of the warm-up.
+    memory: Vec<(Duration, u64)>,
+    next_reading: Instant,
+}
+
+#[derive(Clone, Copy)]
+struct Reading {
+    /// Of all the clients that are alive.
+    total: Usage,
+    alive: usize,
+    shared_bytes: u64,
+}
+
+impl Reading {
+    /// Scaled from an even sample of at most about `sample` clients.
+    fn take(servers: &[u32], detached: &[u32], sample: usize) -> Self {
+        let stride = servers.len().div_ceil(sample).max(1);
+        let sampled = servers.len().div_ceil(stride);
+        let roots = [servers, detached].map(|pids| pids.iter().copied().step_by(stride));
+        let snapshot = usage::measure(&roots.into_iter().flatten().collect::<Vec<_>>());
+        let alive = snapshot
+            .trees
+            .iter()
+            .take(sampled)
+            .filter(|tree| !tree.is_empty())
+            .count();
+        Self {
+            total: snapshot.total().scaled(servers.len(), sampled),
+            alive: (alive * servers.len()).div_ceil(sampled.max(1)),
+            shared_bytes: snapshot.shared_bytes(),
+        }
+    }
+
+    fn each(&self) -> Usage {
+        self.total.scaled(1, self.alive)
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        self.total.memory_bytes() + self.shared_bytes
+    }
+}
+
+impl Meter {
+    /// Takes the idle reading.
+    pub fn new(servers: Vec<u32>, warmup: Duration) -> Self {
+        let detached = process::adopted();
+        Self {
+            idle: Reading::take(&servers, &detached, CAREFUL_SAMPLE),
+            servers,
+            detached,
+            warmup,
+            warm: None,
+            latest: Progress::default(),
+            memory: Vec::new(),
+            next_reading: Instant::now(),
+        }
+    }
+
+    pub fn tick(&mut self, progress: Progress) {
+        self.latest = progress;
+        let began = Instant::now();
+        match progress.elapsed.checked_sub(self.warmup) {
+            None if self.warm.is_none() && progress.elapsed + LEAD >= self.warmup => {
+                self.warm = Some((
+                    progress,
+                    Reading::take(&self.servers, &self.detached, CAREFUL_SAMPLE),
+                ));
+            }
+            Some(at) if began >= self.next_reading => {
+                let reading = Reading::take(&self.servers, &self.detached, QUICK_SAMPLE);
+                self.memory.push((at, reading.memory_bytes()));
+                // Further apart as the run goes on, so that a long one keeps few readings.
+                self.next_reading = began + (began.elapsed() * REST).max(at / 100);
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the last reading, and adds memory to the timeline.
+    pub fn finish(mut self, measurement: &mut Measurement) -> Costs {
+        let last = Reading::take(&self.servers, &process::adopted(), CAREFUL_SAMPLE);
+        self.memory
+            .push((measurement.measured, last.memory_bytes()));
+        for &(at, bytes) in &self.memory {
+            let timeline = &mut measurement.timeline;
+            let index = timeline.partition_point(|moment| moment.at_s < at.as_secs_f64());
+            if let Some(moment) = timeline.get_mut(index) {
+                moment.memory_bytes = Some(bytes);
+            }
+        }
+
+        let (from, warm) = self.warm.unwrap_or((Progress::default(), self.idle));
+        // A server that has died takes its CPU time with it.
+        let cpu = (last.alive == warm.alive && last.alive > 0)
+            .then(|| last.total.cpu.saturating_sub(warm.total.cpu));
+        let cpu_per = |amount: f64| {
+            cpu.filter(|_| amount > 0.0)
+                .map(|cpu| cpu.as_secs_f64() / amount)
+        };
+        let requests = (self.latest.ok + self.latest.failed) - (from.ok + from.failed);
+        let client_seconds = (self.latest.elapsed - from.elapsed).as_secs_f64() * last.alive as f64;
+
+        let each = [last, warm, self.idle]
+            .iter()
+            .find(|reading| reading.alive > 0)
+            .map(Reading::each)
+            .unwrap_or_default();
+        let readings = self.memory.iter().map(|&(_, bytes)| bytes);
+        Costs {
+            per_client: PerClient {
+                memory_bytes: each.memory_bytes(),
+                processes: each.processes,
+                idle_memory_bytes: Some(self.idle.each().memory_bytes()),
+                rss_bytes: Some(each.resident_bytes),
+                cpu_percent: cpu_per(client_seconds).map(|share| share * 100.0),
+                cpu_us_per_request: cpu_per(requests as f64).map(|seconds| seconds * 1e6),
+                threads: Some(each.threads).filter(|&threads| threads > 0),
+                descriptors: Some(each.descriptors),
+            },
+            peak_memory_bytes: readings
+                .fold(self.idle.memory_bytes().max(warm.memory_bytes()), u64::max),
+        }
+    }
+}
