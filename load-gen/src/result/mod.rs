@@ -204,9 +204,6 @@ pub struct PerClient {
     pub processes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_memory_bytes: Option<u64>,
-    /// When idle, without the kernel's share.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub idle_pss_bytes: Option<u64>,
     /// Counts shared pages in full, as `ps` does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rss_bytes: Option<u64>,
