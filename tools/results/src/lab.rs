@@ -15,6 +15,14 @@ use serde::de::DeserializeOwned;
 use crate::peer::{self, Server};
 
 const SCRATCH: &str = "target/results";
+const BUILD: &[&str] = &[
+    "cargo",
+    "build",
+    "--release",
+    "--locked",
+    "-p",
+    "linewire-cli",
+];
 const LINEWIRE: &str = "target/release/linewire";
 const REFERENCE_SERVER: &str = "target/release/linewire-server";
 
@@ -63,6 +71,11 @@ impl Lab {
         self.rows.is_empty() || self.rows.iter().any(|text| row.contains(text))
     }
 
+    /// What `--row` was given, for a part that does its own matching.
+    pub fn rows(&self) -> &[String] {
+        &self.rows
+    }
+
     /// Writes a scratch file, and returns its path for use in a command.
     pub fn scratch_file(&self, name: &str, content: &str) -> Result<String> {
         let relative = format!("{SCRATCH}/{name}");
@@ -74,6 +87,18 @@ impl Lab {
     pub fn reference_server(&self) -> Result<Server> {
         self.build()?;
         Ok(Server::ours("linewire", REFERENCE_SERVER))
+    }
+
+    /// `linewire-server`, built with a cargo feature and named after it.
+    pub fn reference_server_with(&self, feature: &str) -> Result<Server> {
+        let program = format!("{SCRATCH}/linewire-server-{feature}");
+        if self.may_build {
+            self.run(&[BUILD, &["--bin", "linewire-server", "--features", feature]].concat())?;
+            fs::copy(self.path(REFERENCE_SERVER), self.path(&program))?;
+            // Both builds end up under one name, so the default one has to be put back.
+            self.run(BUILD)?;
+        }
+        Ok(Server::ours(feature, &program))
     }
 
     /// The server of this name in `benches/peers`, installed on first use.
@@ -116,6 +141,7 @@ impl Lab {
 
     /// Runs a command that must succeed, with its output on the terminal.
     pub fn run(&self, words: &[&str]) -> Result<()> {
+        eprintln!("$ {}", words.join(" "));
         let status = self
             .noted(words)?
             .status()
@@ -208,7 +234,6 @@ impl Lab {
         let line = shlex::try_join(words.iter().copied())?;
         let commands = &mut self.notes.borrow_mut().commands;
         if !commands.contains(&line) {
-            eprintln!("$ {line}");
             commands.push(line);
         }
         Ok(self.command(words))

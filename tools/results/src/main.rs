@@ -1,13 +1,20 @@
 //! Takes the project's measurements and writes `results/`: data, charts and one page.
 
+mod allocator;
 mod chart;
+mod contest;
+mod cost;
 mod lab;
+mod load;
 mod machine;
 mod page;
 mod part;
 mod peer;
+mod peers;
 mod stats;
+mod strategies;
 mod units;
+mod workloads;
 
 use std::path::PathBuf;
 
@@ -20,7 +27,12 @@ use crate::page::Page;
 use crate::part::Entry;
 
 /// Every part, in the order of the page.
-const PARTS: &[Entry] = &[];
+const PARTS: &[Entry] = &[
+    Entry::of::<peers::Peers>(),
+    Entry::of::<strategies::Strategies>(),
+    Entry::of::<allocator::Allocator>(),
+    Entry::of::<cost::Cost>(),
+];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +55,7 @@ struct Args {
     #[arg(long)]
     quick: bool,
     /// Measure only the rows whose name contains this text (may be repeated)
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", requires = "parts")]
     row: Vec<String>,
     /// Use the programs as they were last built
     #[arg(long)]
@@ -69,6 +81,7 @@ fn main() -> Result<()> {
         |part: &&Entry| args.parts.is_empty() || args.parts.iter().any(|name| name == part.name);
     let mut failed = Vec::new();
     for part in PARTS.iter().filter(chosen).filter(|_| !args.render) {
+        eprintln!("measuring {}", part.name);
         // One broken part must not cost the others their minutes of measurement.
         if let Err(error) = (part.measure)(&lab, &output) {
             eprintln!("error: {}: {error:#}", part.name);

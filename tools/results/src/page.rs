@@ -71,6 +71,11 @@ impl Page {
     }
 }
 
+/// The word for a target that was or was not reached.
+pub fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "**missed**" }
+}
+
 fn table_row(cells: impl IntoIterator<Item: Display>) -> String {
     let escape = |cell: String| {
         cell.replace('|', "\\|")

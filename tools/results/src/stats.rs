@@ -19,6 +19,24 @@ impl Spread {
             high: *sorted.last()?,
         })
     }
+
+    pub fn reciprocal(self) -> Self {
+        Self {
+            low: self.high.recip(),
+            median: self.median.recip(),
+            high: self.low.recip(),
+        }
+    }
+}
+
+impl From<f64> for Spread {
+    fn from(only: f64) -> Self {
+        Self {
+            low: only,
+            median: only,
+            high: only,
+        }
+    }
 }
 
 #[cfg(test)]

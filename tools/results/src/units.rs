@@ -1,5 +1,7 @@
 //! Figures as the page shows them: three significant digits and a unit.
 
+use crate::stats::Spread;
+
 /// `1.23`, `12.3`, `123`.
 pub fn number(value: f64) -> String {
     let decimals = match value.abs() {
@@ -26,6 +28,16 @@ pub fn micros(value: f64) -> String {
 /// `2.50x`.
 pub fn ratio(value: f64) -> String {
     number(value) + "x"
+}
+
+/// `2.50x (2.41 to 2.62)`.
+pub fn ratio_with_range(Spread { low, median, high }: Spread) -> String {
+    format!("{} ({} to {})", ratio(median), number(low), number(high))
+}
+
+/// Drops the digits that are only noise, to keep the data files readable.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(value)
 }
 
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {

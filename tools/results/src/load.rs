@@ -1,0 +1,66 @@
+//! One run of `linewire load` against one server.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use crate::lab::Lab;
+use crate::peer::Server;
+
+/// The last revision that every peer speaks. Naming one also saves starting a server to ask it.
+const COMMON_REVISION: &str = "2025-11-25";
+
+/// The part of a result that the page draws on.
+#[derive(Deserialize)]
+pub struct Measured {
+    pub throughput_rps: f64,
+    pub latency_us: Percentiles,
+    pub startup_ms: Median,
+    pub per_client: PerClient,
+}
+
+#[derive(Deserialize)]
+pub struct Percentiles {
+    pub p50: f64,
+    pub p99: f64,
+}
+
+#[derive(Deserialize)]
+pub struct Median {
+    pub p50: f64,
+}
+
+#[derive(Deserialize)]
+pub struct PerClient {
+    pub memory_bytes: f64,
+    pub idle_memory_bytes: Option<f64>,
+    pub idle_pss_bytes: Option<f64>,
+    pub cpu_us_per_request: Option<f64>,
+}
+
+/// Runs the load that `flags` describe. A run in which any request failed gives no figures.
+pub fn run(lab: &Lab, server: &Server, flags: &[String]) -> Result<Measured> {
+    let mut args: Vec<&str> = flags.iter().map(String::as_str).collect();
+    if !args.contains(&"--revision") {
+        args.extend(["--revision", COMMON_REVISION]);
+    }
+    args.push("--");
+    args.extend(server.command.iter().map(String::as_str));
+
+    let result: serde_json::Value = lab.linewire("load", &args)?;
+    let measured = &result["servers"][0];
+    if let Some(cause) = measured["failure"]["cause"].as_str() {
+        bail!("{cause}");
+    }
+    let (failed, sent) = (
+        &measured["requests"]["failed"],
+        &measured["requests"]["sent"],
+    );
+    ensure!(failed == 0, "{failed} of {sent} requests failed");
+    ensure!(sent != 0, "no request was sent in the measured time");
+    Measured::deserialize(measured).context("the result lacks a figure")
+}
+
+/// Splits flags that are written as in a shell.
+pub fn flags(line: &str) -> Vec<String> {
+    shlex::Shlex::new(line).collect()
+}
