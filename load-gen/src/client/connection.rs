@@ -27,6 +27,8 @@ pub struct Connection {
     pub revision: Revision,
     /// What the server wrote besides replies, while [`reply`](Self::reply) was waiting.
     pub wire: Wire,
+    /// The first byte on stdout. Lines come without a byte-order mark, which some hosts trip over.
+    pub first_byte: Option<u8>,
     pub(super) link: Link,
     /// When the last read returned.
     pub(super) read_at: Instant,
@@ -63,6 +65,7 @@ impl Connection {
             revision: Revision::LEGACY,
             wire: Wire::default(),
             link,
+            first_byte: None,
             at_end: false,
             transcript: VecDeque::new(),
         };
@@ -267,6 +270,7 @@ impl Connection {
             Some(Ok(count @ 1..)) => {
                 self.read_at = Instant::now();
                 self.link.framer.commit(count);
+                self.first_byte = self.first_byte.or(self.unfinished().first().copied());
             }
             Some(_) => {
                 self.at_end = true;

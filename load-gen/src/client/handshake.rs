@@ -264,7 +264,8 @@ fn agreed(asked: Revision, reply: &Value) -> Result<Revision, Cause> {
     }
 }
 
-fn identity(result: &Value) -> Option<String> {
+/// The name and version in the result of `initialize` or `server/discover`.
+pub fn identity(result: &Value) -> Option<String> {
     let info = result
         .get("serverInfo")
         .unwrap_or(&result["_meta"][format!("{RESERVED}serverInfo")]);

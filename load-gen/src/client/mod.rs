@@ -3,6 +3,8 @@
 
 mod connection;
 mod engine;
+mod failure;
+pub mod flags;
 mod fleet;
 mod handshake;
 mod link;
@@ -12,7 +14,7 @@ mod workload;
 pub use connection::{Connection, WaitError};
 pub use engine::{Arrivals, Measurement, Pace, Progress, drive};
 pub use fleet::{Fleet, Start};
-pub use handshake::{Cause, Greeting, HandshakeError, probe};
+pub use handshake::{Cause, Greeting, HandshakeError, identity, probe};
 pub use link::MAX_LINE_BYTES;
 pub use revision::Revision;
 pub use workload::{Workload, WorkloadArgs, recording};

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use itertools::{Itertools, iproduct};
 
+use crate::client::flags::{count, rate, some_time, time};
 use crate::client::{Arrivals, Pace, Revision, Start, WorkloadArgs};
 use crate::process::{Launch, LaunchArgs};
 use crate::report::{Output, Thresholds};
@@ -16,9 +17,6 @@ const EXAMPLES: &str = r#"Examples:
   linewire load --rate 500 --duration 30s --max-p99 20ms -- python server.py
   linewire load --scenario mix.toml --server 'old=./v1' --server 'new=./v2' --html report.html"#;
 
-const LONGEST_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
-const LARGEST_COUNT: usize = 1_000_000;
-const HIGHEST_RATE: f64 = 1e9;
 const REPEATS_WHEN_COMPARING: usize = 3;
 
 /// Measure a server's throughput, latency, start-up time and cost per client
@@ -206,37 +204,6 @@ fn named_command(text: &str) -> Option<(String, Launch)> {
             },
         )
     })
-}
-
-fn count(text: &str) -> Result<NonZero<usize>, String> {
-    let count = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|count: &NonZero<usize>| count.get() <= LARGEST_COUNT);
-    count.ok_or_else(|| format!("give a whole number from 1 to {LARGEST_COUNT}"))
-}
-
-fn rate(text: &str) -> Result<f64, String> {
-    let rate = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|&rate| rate > 0.0 && rate <= HIGHEST_RATE);
-    rate.ok_or_else(|| format!("give a number above 0 and up to {HIGHEST_RATE}, such as 500"))
-}
-
-fn time(text: &str) -> Result<Duration, &'static str> {
-    let time = humantime::parse_duration(text)
-        .ok()
-        .filter(|&time| time <= LONGEST_TIME);
-    time.ok_or("give a time of up to a year with its unit, such as 500ms, 5s or 2m")
-}
-
-fn some_time(text: &str) -> Result<Duration, &'static str> {
-    Some(time(text)?)
-        .filter(|time| !time.is_zero())
-        .ok_or("give a time above zero, such as 5s")
 }
 
 #[cfg(test)]

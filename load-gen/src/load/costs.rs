@@ -145,6 +145,8 @@ impl Meter {
                 memory_bytes: each.memory_bytes(),
                 processes: each.processes,
                 idle_memory_bytes: Some(self.idle.each().memory_bytes()),
+                idle_pss_bytes: (self.idle.total.private_bytes + self.idle.shared_bytes)
+                    .checked_div(self.idle.alive as u64),
                 rss_bytes: Some(each.resident_bytes),
                 cpu_percent: cpu_per(client_seconds).map(|share| share * 100.0),
                 cpu_us_per_request: cpu_per(requests as f64).map(|seconds| seconds * 1e6),

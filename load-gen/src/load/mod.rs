@@ -12,7 +12,8 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use itertools::iproduct;
 
-use crate::client::{self, Cause, Connection, HandshakeError, Revision, Workload};
+use crate::check;
+use crate::client::{self, Connection, Revision, Workload};
 use crate::process::{self, Launch};
 use crate::result::{Failure, Kind, Run};
 pub use args::Args;
@@ -82,7 +83,7 @@ fn prepare(
     let opened = found.and_then(|revision| Connection::open(launch, revision, args.start_timeout));
     let mut connection = match opened {
         Ok(connection) => connection,
-        Err(error) => return Ok(Err(explain(launch, error))),
+        Err(error) => return Ok(Err(check::diagnose(launch, &error))),
     };
     let verified = workload.verify(&mut connection, args.start_timeout);
     connection.dismiss();
@@ -105,13 +106,4 @@ fn prepare(
             }),
         },
     )
-}
-
-fn explain(_launch: &Launch, error: HandshakeError) -> Failure {
-    Failure {
-        started: matches!(error.cause, Cause::Interrupted),
-        cause: error.to_string(),
-        remedy: None,
-        stderr: error.stderr,
-    }
 }

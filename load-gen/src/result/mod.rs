@@ -204,6 +204,9 @@ pub struct PerClient {
     pub processes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_memory_bytes: Option<u64>,
+    /// Idle, without the kernel's share, and with shared pages split among the clients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_pss_bytes: Option<u64>,
     /// Counts shared pages in full, as `ps` does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rss_bytes: Option<u64>,

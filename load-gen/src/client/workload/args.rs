@@ -45,6 +45,14 @@ pub struct WorkloadArgs {
 }
 
 impl WorkloadArgs {
+    /// Whether the user named a workload.
+    pub fn is_chosen(&self) -> bool {
+        self.tool.is_some()
+            || self.method.is_some()
+            || self.scenario.is_some()
+            || self.replay.is_some()
+    }
+
     /// The workload that the flags ask for, or else one that is harmless on all of `servers`.
     pub fn workload(&self, servers: &[Launch]) -> anyhow::Result<Workload> {
         let mut workload = if let Some(tool) = &self.tool {
