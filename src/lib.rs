@@ -2,5 +2,8 @@
 
 #![warn(missing_docs)]
 
+pub mod dispatch;
 pub mod frame;
+pub mod jsonrpc;
+pub mod stdio;
 pub mod jsonrpc;

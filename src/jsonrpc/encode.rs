@@ -43,14 +43,29 @@ pub fn notification(out: &mut Vec<u8>, method: &str, params: &(impl Encode + ?Si
 #[inline]
 fn message(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
     let start = out.len();
-    out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+    let mut line = WholeLines { keep: start, out };
+    line.out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
     members(&mut Object {
-        out,
+        out: line.out,
         is_empty: false,
     });
-    out.extend_from_slice(b"}\n");
-    if let Some(offset) = memchr(0xE2, &out[start..]) {
-        escape_line_separators(out, start + offset);
+    line.out.extend_from_slice(b"}\n");
+    if let Some(offset) = memchr(0xE2, &line.out[start..]) {
+        escape_line_separators(line.out, start + offset);
+    }
+    line.keep = line.out.len();
+}
+
+/// Takes back half a line if an [`Encode`] panics.
+struct WholeLines<'a> {
+    out: &'a mut Vec<u8>,
+    keep: usize,
+}
+
+impl Drop for WholeLines<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.out.truncate(self.keep);
     }
 }
 
@@ -104,6 +119,16 @@ impl RawJson {
         } else {
             json
         }))
+    }
+
+    pub(crate) fn encoded(value: &impl Encode) -> Self {
+        let mut json = Vec::new();
+        value.encode(&mut json);
+        Self(String::from_utf8_lossy(&json).into_owned())
+    }
+
+    pub(crate) fn to_value(&self) -> serde_json::Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
     }
 
     /// The JSON text.
@@ -170,6 +195,14 @@ impl Object<'_> {
             self.field(key, &value);
         }
         self
+    }
+
+    /// As [`field`](Self::field), for a key that may need escaping.
+    pub(crate) fn member(&mut self, key: &str, value: &impl Encode) {
+        self.separate();
+        key.encode(self.out);
+        self.out.push(b':');
+        value.encode(self.out);
     }
 
     /// Adds members that are already JSON, such as `"a":1,"b":2`.

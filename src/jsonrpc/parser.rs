@@ -10,6 +10,8 @@ use super::numbers::with_readable_numbers;
 use super::{Json, Message, Refusal, RpcError, Salvage};
 use crate::frame::{Line, PADDING};
 
+const LSP_HEADER: &[u8] = b"Content-Length:";
+
 const _: () = assert!(PADDING >= simd_json::INPUT_PADDING);
 
 /// Parses lines into [`Message`]s. Once warm, it allocates nothing for a valid one.
@@ -141,6 +143,9 @@ impl Parser {
             ErrorType::InvalidUnicodeCodepoint => {
                 r"a string has a \u escape that is no character, such as half a surrogate pair"
                     .into()
+            }
+            _ if line.get(..LSP_HEADER.len()).is_some_and(|start| start.eq_ignore_ascii_case(LSP_HEADER)) => {
+                "`Content-Length` headers are LSP framing; send one JSON message a line, with no header".into()
             }
             // serde_json says where and why in words, which simd-json does not.
             _ => match serde_json::from_slice::<serde::de::IgnoredAny>(line) {
