@@ -1,9 +1,48 @@
 //! A fast, small and robust runtime for MCP and JSON-RPC servers on stdio.
+//!
+//! A server is plain functions. Their argument types give the schemas.
+//!
+//! ```no_run
+//! use linewire::Server;
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Add { a: f64, b: f64 }
+//!
+//! fn main() -> linewire::Result<()> {
+//!     Server::new("calculator", "1.0")
+//!         .tool("add", "Add two numbers", async |Add { a, b }| (a + b).to_string())
+//!         .run_stdio()
+//! }
+//! ```
+//!
+//! Start at [`Server`]. The layers under it can each be used alone, and import one way:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`mcp`] | tools, resources and prompts, in all five revisions of the protocol |
+//! | [`stdio`] | the process's own descriptors, kept safe from handlers |
+//! | [`dispatch`] | one JSON-RPC connection on any reader and writer |
+//! | [`jsonrpc`] | lines to messages, and messages to bytes |
+//! | [`frame`] | bytes to lines |
 
 #![warn(missing_docs)]
 
 pub mod dispatch;
 pub mod frame;
 pub mod jsonrpc;
+pub mod mcp;
 pub mod stdio;
-pub mod jsonrpc;
+
+pub use dispatch::Limits;
+pub use mcp::{Context, Server, blocking};
+
+/// Any error. `?` turns an ordinary one into this, and so does `"text".into()`.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// The result of a handler, or of `main`.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Makes the manual's examples tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/writing-a-server.md")]
+struct Manual;

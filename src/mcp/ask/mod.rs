@@ -1,0 +1,220 @@
+//! Asking the client, with one way of writing it for both eras.
+//!
+//! After a handshake a question is a request of our own. A stateless server may send none, so
+//! there the handler is dropped at its question, the client calls again with the answer, and the
+//! handler runs again from the start.
+
+mod elicitation;
+mod round;
+mod sampling;
+mod sealer;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use self::elicitation::Elicited;
+pub(super) use self::round::{InputRequired, Round};
+pub use self::sampling::{Sampled, Sampling};
+pub(super) use self::sealer::Sealer;
+use super::{Context, Revision};
+use crate::Result;
+use crate::dispatch::{Asked, Peer};
+use crate::jsonrpc::{Json, RawJson, RpcError};
+
+const MISSING_CAPABILITY: i64 = -32021;
+
+/// A kind of question that a client may be able to answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Question {
+    /// [`Context::elicit`].
+    Form,
+    /// [`Context::elicit_url`].
+    Url,
+    /// [`Context::sample`].
+    Sampling,
+    /// [`Context::sample`], with tools for the model to use.
+    SamplingWithTools,
+    /// [`Context::roots`].
+    Roots,
+}
+
+impl Question {
+    fn method(self) -> &'static str {
+        match self {
+            Self::Form | Self::Url => "elicitation/create",
+            Self::Sampling | Self::SamplingWithTools => "sampling/createMessage",
+            Self::Roots => "roots/list",
+        }
+    }
+
+    fn capability(self) -> Value {
+        match self {
+            Self::Form => json!({ "elicitation": {} }),
+            Self::Url => json!({ "elicitation": { "url": {} } }),
+            Self::Sampling => json!({ "sampling": {} }),
+            Self::SamplingWithTools => json!({ "sampling": { "tools": {} } }),
+            Self::Roots => json!({ "roots": {} }),
+        }
+    }
+}
+
+/// The kinds of question that a client has declared, as a bit each.
+#[derive(Clone, Copy)]
+pub(super) struct Abilities(u8);
+
+impl Abilities {
+    pub(super) fn read(capabilities: Json<'_>, revision: Revision) -> Self {
+        let declared = |key| {
+            capabilities
+                .get(key)
+                .filter(|capability| capability.is_object())
+        };
+        let has =
+            |capability: Option<Json<'_>>, key| capability.is_some_and(|it| it.get(key).is_some());
+        let elicitation = revision.since(Revision::V2025_06_18, declared("elicitation"));
+        let recent = |capability| revision.since(Revision::V2025_11_25, capability);
+        let abilities = [
+            // An elicitation capability that names no mode means forms.
+            (
+                Question::Form,
+                has(elicitation, "form") || (elicitation.is_some() && !has(elicitation, "url")),
+            ),
+            (Question::Url, has(recent(elicitation), "url")),
+            (Question::Sampling, declared("sampling").is_some()),
+            (
+                Question::SamplingWithTools,
+                has(recent(declared("sampling")), "tools"),
+            ),
+            (Question::Roots, declared("roots").is_some()),
+        ];
+        Self(
+            abilities
+                .into_iter()
+                .map(|(question, can)| u8::from(can) << question as u8)
+                .sum(),
+        )
+    }
+
+    fn has(self, question: Question) -> bool {
+        self.0 & (1 << question as u8) != 0
+    }
+
+    fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+/// A directory or file that the client lets the server work in.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Root {
+    /// A `file://` URI.
+    pub uri: String,
+    /// A name for people to read.
+    pub name: Option<String>,
+}
+
+/// # Asking the client
+///
+/// Each question has a `key` that is its own within the handler. Questions that are awaited
+/// together, as with `tokio::try_join!`, go out together.
+///
+/// With a stateless client, **the handler runs again from the start** after each answer, and the
+/// questions answered so far return at once. So ask before you act, or use [`once`](Self::once).
+///
+/// Each fails if the client has not declared that kind of question, or gives a malformed answer.
+impl Context {
+    /// Whether the client has declared that it can answer this kind of question.
+    pub fn can_ask(&self, question: Question) -> bool {
+        self.abilities().has(question)
+    }
+
+    /// Asks where the server may work.
+    pub async fn roots(&self, key: &str) -> Result<Vec<Root>> {
+        #[derive(Deserialize)]
+        struct Answer {
+            roots: Vec<Root>,
+        }
+
+        let answer = self
+            .ask(key, Question::Roots, RawJson::new(&json!({}))?)
+            .await?;
+        Ok(self.read_answer::<Answer>(key, answer)?.roots)
+    }
+
+    /// Runs `work` in only one of a handler's runs, and gives its result in the later ones.
+    ///
+    /// Await it on its own: a question in or beside `work` ends the run before `work` has finished.
+    /// The result travels through a stateless client, which can read it but cannot change it.
+    pub async fn once<T: serde::Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        match self.round() {
+            Some(round) => round.once(key, work).await,
+            None => work.await,
+        }
+    }
+
+    async fn ask(&self, key: &str, question: Question, params: RawJson) -> Result<Value> {
+        if !self.can_ask(question) {
+            let needed = question.capability();
+            let error = RpcError::new(
+                MISSING_CAPABILITY,
+                format!("this needs the client capability {needed}"),
+            );
+            return Err(self.refuse(error.with_data(json!({ "requiredCapabilities": needed }))));
+        }
+        if let Some(round) = self.round() {
+            return round.ask(key, question.method(), params).await;
+        }
+        let asked = self.scope().request(question.method(), &params);
+        let mut pending = Withdrawn {
+            asked,
+            peer: self.scope().peer(),
+        };
+        // As text, since the client's error code says nothing about the request that we serve.
+        Ok((&mut pending.asked)
+            .await
+            .map_err(|error| format!("`{}` failed: {error}", question.method()))?)
+    }
+
+    fn read_answer<T: DeserializeOwned>(&self, key: &str, answer: Value) -> Result<T> {
+        serde_path_to_error::deserialize(answer).map_err(|error| self.malformed(key, error))
+    }
+
+    fn malformed(&self, key: &str, why: impl std::fmt::Display) -> crate::Error {
+        let why = why.to_string();
+        self.refuse(RpcError::invalid_params(format!(
+            "the answer to `{key}` is malformed: {why:.1000}"
+        )))
+    }
+
+    /// In a stateless request, capabilities and answers are parameters, and so their faults are
+    /// protocol errors. After a handshake they are only the handler's bad luck.
+    fn refuse(&self, error: RpcError) -> crate::Error {
+        let text = error.message.clone();
+        if let Some(round) = self.round() {
+            round.note_refusal(error);
+        }
+        text.into()
+    }
+}
+
+/// Tells the client to stop if the handler stops waiting, so that no dialog is left open.
+struct Withdrawn<'a> {
+    asked: Asked,
+    peer: &'a Peer,
+}
+
+impl Drop for Withdrawn<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.asked.unanswered_id() {
+            self.peer
+                .notify("notifications/cancelled", &json!({ "requestId": id }));
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! A compiled schema.
+
+use std::cmp::Ordering;
+
+use regex_lite::Regex;
+
+use crate::jsonrpc::{Json, Value};
+
+/// A place in the validator's list of schemas. References may form circles, so these are indexes.
+pub(super) type SchemaId = usize;
+
+#[derive(Default)]
+pub(super) struct Schema {
+    pub(super) types: Types,
+    /// Each holds for any value of a type that it does not concern.
+    pub(super) rules: Vec<Rule>,
+}
+
+pub(super) enum Rule {
+    /// `enum` and `const`.
+    OneOfValues(Vec<serde_json::Value>),
+    /// The number must compare with the bound as one of the two orderings.
+    Bound(Number, [Ordering; 2]),
+    MultipleOf(Number),
+    /// The characters of a string, the elements of an array or the members of an object.
+    Count {
+        of: Types,
+        min: usize,
+        max: usize,
+    },
+    Pattern(Regex),
+    Items {
+        prefix: Vec<SchemaId>,
+        rest: Option<SchemaId>,
+    },
+    Contains {
+        schema: SchemaId,
+        min: usize,
+        max: usize,
+    },
+    UniqueItems,
+    Properties(Properties),
+    PropertyNames(SchemaId),
+    /// `required`, and with a trigger `dependentRequired`.
+    Required {
+        trigger: Option<String>,
+        names: Vec<String>,
+    },
+    DependentSchema {
+        trigger: String,
+        schema: SchemaId,
+    },
+    UnevaluatedProperties(SchemaId),
+    /// `$ref`, and each part of `allOf`.
+    Also(SchemaId),
+    AnyOf(Vec<SchemaId>),
+    OneOf(Vec<SchemaId>),
+    Not(SchemaId),
+    If {
+        condition: SchemaId,
+        then: Option<SchemaId>,
+        otherwise: Option<SchemaId>,
+    },
+}
+
+pub(super) struct Properties {
+    /// Sorted by length and then by name, which mostly settles a comparison without reading it.
+    pub(super) named: Vec<(String, SchemaId)>,
+    pub(super) patterns: Vec<(Regex, SchemaId)>,
+    pub(super) additional: Option<SchemaId>,
+}
+
+impl Properties {
+    /// The schemas that the member `key` must meet.
+    #[inline]
+    pub(super) fn schemas_for(&self, key: &str) -> impl Iterator<Item = SchemaId> {
+        let place = self
+            .named
+            .binary_search_by_key(&(key.len(), key), |(name, _)| (name.len(), name));
+        let named = place.ok().map(|place| self.named[place].1);
+        let mut by_pattern = self
+            .patterns
+            .iter()
+            .filter_map(move |(pattern, schema)| pattern.is_match(key).then_some(*schema));
+        named
+            .or_else(|| by_pattern.next())
+            .or(self.additional)
+            .into_iter()
+            .chain(by_pattern)
+    }
+}
+
+/// A set of JSON types.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Types(u8);
+
+impl Types {
+    pub(super) const NONE: Self = Self(0);
+    const NULL: Self = Self(1);
+    const BOOLEAN: Self = Self(2);
+    const INTEGER: Self = Self(4);
+    const FRACTION: Self = Self(8);
+    pub(super) const STRING: Self = Self(16);
+    pub(super) const ARRAY: Self = Self(32);
+    pub(super) const OBJECT: Self = Self(64);
+
+    /// The name in a schema, the set, and the name in a sentence. Numbers come before integers.
+    const NAMES: [(&str, Self, &str); 7] = [
+        ("string", Self::STRING, "a string"),
+        ("number", Self::INTEGER.with(Self::FRACTION), "a number"),
+        ("integer", Self::INTEGER, "an integer"),
+        ("boolean", Self::BOOLEAN, "a boolean"),
+        ("array", Self::ARRAY, "an array"),
+        ("object", Self::OBJECT, "an object"),
+        ("null", Self::NULL, "null"),
+    ];
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::NAMES
+            .iter()
+            .find(|(known, ..)| *known == name)
+            .map(|(_, types, _)| *types)
+    }
+
+    #[inline]
+    pub(super) fn of(json: Json<'_>) -> Self {
+        match json.value() {
+            Value::Null => Self::NULL,
+            Value::Bool(_) => Self::BOOLEAN,
+            Value::Float(number) if number.fract() != 0.0 => Self::FRACTION,
+            Value::Signed(_) | Value::Unsigned(_) | Value::Float(_) => Self::INTEGER,
+            Value::String(_) => Self::STRING,
+            Value::Array(_) => Self::ARRAY,
+            Value::Object(_) => Self::OBJECT,
+        }
+    }
+
+    pub(super) const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub(super) fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// Such as "a string or null".
+    pub(super) fn describe(mut self) -> String {
+        let mut names = Vec::new();
+        for (_, types, name) in Self::NAMES {
+            if self.contains(types) {
+                self.0 &= !types.0;
+                names.push(name);
+            }
+        }
+        names.join(" or ")
+    }
+}
+
+impl Default for Types {
+    /// All of them.
+    fn default() -> Self {
+        Self(u8::MAX)
+    }
+}
+
+/// A number that compares exactly, since an `f64` cannot tell large integers apart.
+#[derive(Clone, Copy)]
+pub(super) enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub(super) fn of(json: Json<'_>) -> Option<Self> {
+        match json.value() {
+            Value::Signed(number) => Some(Self::Integer(number.into())),
+            Value::Unsigned(number) => Some(Self::Integer(number.into())),
+            Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e38 => {
+                Some(Self::Integer(number as i128))
+            }
+            Value::Float(number) => Some(Self::Float(number)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn compare(self, other: Self) -> Ordering {
+        match (self, other) {
+            (Self::Integer(one), Self::Integer(other)) => one.cmp(&other),
+            _ => self.as_f64().total_cmp(&other.as_f64()),
+        }
+    }
+
+    pub(super) fn is_multiple_of(self, divisor: Self) -> bool {
+        if let (Self::Integer(number), Self::Integer(divisor)) = (self, divisor) {
+            return number.checked_rem(divisor) == Some(0);
+        }
+        // 0.3 is a multiple of 0.1, although the nearest binary fractions are not quite.
+        let quotient = self.as_f64() / divisor.as_f64();
+        (quotient - quotient.round()).abs() <= quotient.abs() * 2.0 * f64::EPSILON
+    }
+
+    fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(number) => number as f64,
+            Self::Float(number) => number,
+        }
+    }
+}
+
+impl std::fmt::Display for Number {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Integer(number) => number.fmt(formatter),
+            Self::Float(number) => number.fmt(formatter),
+        }
+    }
+}
+
+/// A total order in which values that JSON Schema calls equal, such as `1` and `1.0`, are equal.
+pub(super) fn compare(one: Json<'_>, other: Json<'_>) -> Ordering {
+    fn sorted(object: Json<'_>) -> Vec<(&str, Json<'_>)> {
+        let mut members: Vec<_> = object.members().collect();
+        members.sort_by_key(|(key, _)| *key);
+        members
+    }
+    fn first_difference(mut orderings: impl Iterator<Item = Ordering>) -> Ordering {
+        orderings
+            .find(|ordering| ordering.is_ne())
+            .unwrap_or(Ordering::Equal)
+    }
+
+    match (one.value(), other.value()) {
+        (Value::Bool(one), Value::Bool(other)) => one.cmp(&other),
+        (Value::String(one), Value::String(other)) => one.cmp(other),
+        (Value::Array(len), Value::Array(other_len)) => len.cmp(&other_len).then_with(|| {
+            first_difference(
+                one.elements()
+                    .zip(other.elements())
+                    .map(|(one, other)| compare(one, other)),
+            )
+        }),
+        (Value::Object(len), Value::Object(other_len)) => len.cmp(&other_len).then_with(|| {
+            let pairs = sorted(one).into_iter().zip(sorted(other));
+            first_difference(
+                pairs.map(|(one, other)| one.0.cmp(other.0).then_with(|| compare(one.1, other.1))),
+            )
+        }),
+        _ => match (Number::of(one), Number::of(other)) {
+            (Some(one), Some(other)) => one.compare(other),
+            _ => Types::of(one).0.cmp(&Types::of(other).0),
+        },
+    }
+}

@@ -1,0 +1,236 @@
+//! Who wants to hear of changes: a whole connection after a handshake, or a `subscriptions/listen`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use super::Revision;
+use super::catalog::List;
+use super::invocation::Invocation;
+use super::reply::{Body, Reply};
+use crate::dispatch::{Peer, Scope, lock};
+use crate::jsonrpc::encode::{Members, Object, object};
+use crate::jsonrpc::{Id, RawJson, RpcError};
+
+const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+
+/// What a listener wants to hear.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Filter {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    tools_list_changed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    resources_list_changed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    prompts_list_changed: bool,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    resource_subscriptions: BTreeSet<String>,
+}
+
+struct Listener {
+    peer: Peer,
+    filter: Filter,
+    /// The `subscriptions/listen` that it lasts for.
+    request: Option<(Id<'static>, Scope)>,
+}
+
+impl Listener {
+    fn announce(&self, method: &str, members: impl Fn(&mut Object<'_>)) {
+        if self
+            .request
+            .as_ref()
+            .is_some_and(|(_, scope)| scope.is_closed())
+        {
+            return;
+        }
+        let params = Members(|params: &mut Object<'_>| {
+            members(params);
+            if let Some((id, _)) = &self.request {
+                object(params.key("_meta"), |meta| {
+                    _ = meta.field(SUBSCRIPTION_ID, id)
+                });
+            }
+        });
+        self.peer.announce(method, &params);
+    }
+}
+
+/// By serial number.
+#[derive(Default)]
+pub(super) struct Listeners(Mutex<BTreeMap<u64, Listener>>);
+
+impl Listeners {
+    pub(super) fn list_changed(&self, list: List) {
+        for listener in lock(&self.0).values() {
+            let Filter {
+                tools_list_changed,
+                resources_list_changed,
+                prompts_list_changed,
+                ..
+            } = listener.filter;
+            let (is_wanted, method) = match list {
+                List::Tools => (tools_list_changed, "notifications/tools/list_changed"),
+                List::Resources => (
+                    resources_list_changed,
+                    "notifications/resources/list_changed",
+                ),
+                List::Prompts => (prompts_list_changed, "notifications/prompts/list_changed"),
+            };
+            if is_wanted {
+                listener.announce(method, |_| ());
+            }
+        }
+    }
+
+    pub(super) fn resource_updated(&self, uri: &str) {
+        for listener in lock(&self.0).values() {
+            if listener.filter.resource_subscriptions.contains(uri) {
+                listener.announce("notifications/resources/updated", |params| {
+                    _ = params.field("uri", uri)
+                });
+            }
+        }
+    }
+
+    /// `greet` runs before any change can be announced to the listener.
+    fn add(self: Arc<Self>, listener: Listener, greet: impl FnOnce(&Listener)) -> Listening {
+        let mut listeners = lock(&self.0);
+        let serial = listeners.last_key_value().map_or(0, |(last, _)| last + 1);
+        greet(listeners.entry(serial).or_insert(listener));
+        drop(listeners);
+        Listening {
+            listeners: self,
+            serial,
+        }
+    }
+
+    /// Serves `subscriptions/listen`, which stays open until it is cancelled or the input ends.
+    pub(super) fn listen(self: Arc<Self>, invocation: Invocation<'_, '_>, can_change: bool) {
+        #[derive(Deserialize)]
+        struct Params {
+            notifications: Filter,
+        }
+
+        let Invocation {
+            mut call, dialect, ..
+        } = invocation;
+        let filter = match call.params().parse() {
+            Ok(Params { notifications }) if can_change => notifications,
+            Ok(_) => Filter::default(),
+            Err(error) => return call.fail(error),
+        };
+        let (id, scope) = (call.id().to_static(), call.scope());
+        call.run(async move {
+            let peer = scope.peer().clone();
+            let honoured = RawJson::new(&filter)?;
+            let listener = Listener {
+                peer: peer.clone(),
+                filter,
+                request: Some((id.clone(), scope)),
+            };
+            let _listening = self.add(listener, |listener| {
+                listener.announce("notifications/subscriptions/acknowledged", |params| {
+                    params.field("notifications", &honoured);
+                });
+            });
+            peer.input_ended().await;
+            Ok(Reply(dialect, Ended { peer, id }))
+        });
+    }
+}
+
+/// Keeps a listener on the list until it is dropped.
+struct Listening {
+    listeners: Arc<Listeners>,
+    serial: u64,
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        lock(&self.listeners.0).remove(&self.serial);
+    }
+}
+
+/// The result of a subscription that we end.
+struct Ended {
+    peer: Peer,
+    id: Id<'static>,
+}
+
+impl Body for Ended {
+    fn write(&self, _: &mut Object<'_>, _: Revision) {}
+
+    fn write_meta(&self, meta: &mut Object<'_>) {
+        meta.field(SUBSCRIPTION_ID, &self.id);
+    }
+}
+
+impl Drop for Ended {
+    /// The specification asks for the result in one place and for this in another, so both go.
+    fn drop(&mut self) {
+        let params = Members(|params: &mut Object<'_>| _ = params.field("requestId", &self.id));
+        self.peer.notify("notifications/cancelled", &params);
+    }
+}
+
+/// The one subscription of a connection that opened with a handshake.
+pub(super) struct ConnectionWide {
+    listening: Listening,
+    /// What the subscribed URIs take up.
+    bytes: usize,
+}
+
+impl ConnectionWide {
+    pub(super) fn new(listeners: Arc<Listeners>, peer: Peer) -> Self {
+        let listener = Listener {
+            peer,
+            filter: Filter::default(),
+            request: None,
+        };
+        Self {
+            listening: listeners.add(listener, |_| ()),
+            bytes: 0,
+        }
+    }
+
+    /// List changes need no opt-in, but must wait until the client says that it is ready.
+    pub(super) fn hear_lists(&self) {
+        self.edit(|filter| {
+            filter.tools_list_changed = true;
+            filter.resources_list_changed = true;
+            filter.prompts_list_changed = true;
+        });
+    }
+
+    pub(super) fn subscribe(&mut self, uri: &str, max_bytes: usize) -> Result<(), RpcError> {
+        self.unsubscribe(uri);
+        if self.bytes + cost(uri) > max_bytes {
+            let why = format!(
+                "subscriptions would pass the limit of {max_bytes} bytes (max_subscribed_bytes)"
+            );
+            return Err(RpcError::new(RpcError::OVERLOADED, why));
+        }
+        self.bytes += cost(uri);
+        self.edit(|filter| filter.resource_subscriptions.insert(uri.into()));
+        Ok(())
+    }
+
+    pub(super) fn unsubscribe(&mut self, uri: &str) {
+        if self.edit(|filter| filter.resource_subscriptions.remove(uri)) == Some(true) {
+            self.bytes -= cost(uri);
+        }
+    }
+
+    fn edit<R>(&self, edit: impl FnOnce(&mut Filter) -> R) -> Option<R> {
+        let Listening { listeners, serial } = &self.listening;
+        lock(&listeners.0)
+            .get_mut(serial)
+            .map(|listener| edit(&mut listener.filter))
+    }
+}
+
+fn cost(uri: &str) -> usize {
+    size_of::<String>() + uri.len()
+}

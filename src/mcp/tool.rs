@@ -1,0 +1,243 @@
+//! Tools: what a model can call.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::catalog::Listed;
+use super::details::{Details, Meta, details_setters};
+use super::handler::{Callable, into_reply};
+use super::invocation::{Failure, Invocation};
+use super::reply::{Body, write_meta};
+use super::schema::{Input, SchemaSource};
+use super::{Content, Handler, IntoReply, Revision};
+use crate::Result;
+use crate::jsonrpc::encode::{Object, array, object};
+use crate::jsonrpc::{Json, RawJson};
+
+/// A tool with more to say for itself than [`Server::tool`](super::Server::tool) takes.
+///
+/// ```
+/// # use linewire::{Server, mcp::Tool};
+/// let now = Tool::new("now", "Tell the time", async || "noon").title("Clock").read_only(true);
+/// let server = Server::new("clock", "1.0").with(now);
+/// ```
+pub struct Tool {
+    details: Details,
+    handler: Callable<ToolResult>,
+    output_schema: Option<SchemaSource>,
+    hints: Vec<(&'static str, bool)>,
+}
+
+impl Tool {
+    /// A tool whose input schema comes from the handler's argument type.
+    ///
+    /// The handler returns text, [`Content`], a `Vec` of it, [`Structured`] data, a [`ToolResult`]
+    /// or `()`, or a `Result` of one of those.
+    pub fn new<Shape, H: Handler<Shape, Output: IntoReply<ToolResult>>>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: H,
+    ) -> Self {
+        Self {
+            details: Details::new(name, Some(description.into())),
+            handler: Callable::new(handler),
+            output_schema: H::Output::output_schema(),
+            hints: Vec::new(),
+        }
+    }
+
+    details_setters!(details);
+
+    /// Publishes this JSON Schema in place of the generated one, and holds arguments to it.
+    #[must_use]
+    pub fn input_schema(mut self, schema: Value) -> Self {
+        self.handler.input = Input::new(SchemaSource::Given(Box::new(schema)));
+        self
+    }
+
+    /// Publishes this JSON Schema for the tool's structured output.
+    #[must_use]
+    pub fn output_schema(self, schema: Value) -> Self {
+        Self {
+            output_schema: Some(SchemaSource::Given(Box::new(schema))),
+            ..self
+        }
+    }
+
+    /// Whether it changes nothing. Clients assume not.
+    #[must_use]
+    pub fn read_only(self, is_so: bool) -> Self {
+        self.hint("readOnlyHint", is_so)
+    }
+
+    /// Whether it may destroy or overwrite, and not only add. Clients assume so.
+    #[must_use]
+    pub fn destructive(self, is_so: bool) -> Self {
+        self.hint("destructiveHint", is_so)
+    }
+
+    /// Whether calling it again with the same arguments changes nothing more. Clients assume not.
+    #[must_use]
+    pub fn idempotent(self, is_so: bool) -> Self {
+        self.hint("idempotentHint", is_so)
+    }
+
+    /// Whether it reaches outside a closed domain, as a web search does. Clients assume so.
+    #[must_use]
+    pub fn open_world(self, is_so: bool) -> Self {
+        self.hint("openWorldHint", is_so)
+    }
+
+    fn hint(mut self, name: &'static str, is_so: bool) -> Self {
+        self.hints.retain(|(other, _)| *other != name);
+        self.hints.push((name, is_so));
+        self
+    }
+
+    #[inline]
+    pub(super) fn call(&self, invocation: Invocation<'_, '_>, arguments: Json<'_>) {
+        let model_sees_bad_arguments = invocation.revision() >= Revision::V2025_11_25;
+        invocation.run(&self.handler, arguments, move |outcome| match outcome {
+            Ok(result) => Ok(result),
+            Err(Failure::Handler(text)) => Ok(ToolResult::error(text)),
+            Err(Failure::Arguments(error)) if model_sees_bad_arguments => {
+                Ok(ToolResult::error(format!("invalid arguments: {error}")))
+            }
+            Err(failure) => Err(failure.into()),
+        });
+    }
+}
+
+impl Listed for Tool {
+    fn key(&self) -> &str {
+        &self.details.name
+    }
+
+    fn write(&self, tool: &mut Object<'_>, revision: Revision) {
+        self.details.write(tool, revision);
+        tool.field("inputSchema", &self.handler.input.schema());
+        let output_schema = self.output_schema.as_ref().map(SchemaSource::get);
+        tool.optional(
+            "outputSchema",
+            output_schema.filter(|schema| may_structure(revision, schema["type"] == "object")),
+        );
+        // Before tools had titles, their annotations did.
+        let title = self
+            .details
+            .title
+            .as_ref()
+            .filter(|_| revision < Revision::V2025_06_18);
+        if revision >= Revision::V2025_03_26 && (title.is_some() || !self.hints.is_empty()) {
+            object(tool.key("annotations"), |annotations| {
+                annotations.optional("title", title);
+                for (name, is_so) in &self.hints {
+                    annotations.field(name, is_so);
+                }
+            });
+        }
+    }
+}
+
+fn may_structure(revision: Revision, is_object: bool) -> bool {
+    revision.is_stateless() || (is_object && revision >= Revision::V2025_06_18)
+}
+
+/// Everything that a tool can return.
+#[derive(Debug, Clone, Default)]
+pub struct ToolResult {
+    content: Vec<Content>,
+    structured: Option<RawJson>,
+    is_error: bool,
+    meta: Meta,
+}
+
+impl ToolResult {
+    /// A success made of these blocks.
+    #[inline]
+    pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
+        Self {
+            content: content.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A failure, explained to the model.
+    pub fn error(explanation: impl Into<Content>) -> Self {
+        Self {
+            is_error: true,
+            ..Self::new([explanation.into()])
+        }
+    }
+
+    /// Adds data for programs to read, beside the content. [`Structured`] does this and more.
+    ///
+    /// # Errors
+    /// If `data` has no JSON form.
+    pub fn structured(self, data: &impl Serialize) -> Result<Self> {
+        Ok(Self {
+            structured: Some(RawJson::new(data)?),
+            ..self
+        })
+    }
+
+    /// Adds an entry to its `_meta`.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.meta.insert(key.into(), value.into());
+        self
+    }
+}
+
+impl Body for ToolResult {
+    #[inline]
+    fn write(&self, result: &mut Object<'_>, revision: Revision) {
+        array(result.key("content"), &self.content, |out, block| {
+            block.encode(out, revision)
+        });
+        let structured = self.structured.as_ref();
+        result
+            .optional(
+                "structuredContent",
+                structured.filter(|json| may_structure(revision, json.as_str().starts_with('{'))),
+            )
+            .optional("isError", self.is_error.then_some(true));
+    }
+
+    fn write_meta(&self, meta: &mut Object<'_>) {
+        write_meta(&self.meta, meta);
+    }
+
+    fn has_meta(&self) -> bool {
+        !self.meta.is_empty()
+    }
+}
+
+into_reply!(ToolResult {
+    ToolResult => |result| result,
+    String => |text| ToolResult::new([text.into()]),
+    &'static str => |text| ToolResult::new([text.into()]),
+    Content => |block| ToolResult::new([block]),
+    Vec<Content> => ToolResult::new,
+    () => |()| ToolResult::default(),
+});
+
+/// Data that a tool returns. Its type gives the tool's output schema, and it is sent both as
+/// `structuredContent` and as JSON text, for the clients that read only that.
+#[derive(Debug, Clone)]
+pub struct Structured<T>(pub T);
+
+impl<T: Serialize + JsonSchema> IntoReply<ToolResult> for Structured<T> {
+    fn into_reply(self) -> Result<ToolResult> {
+        let json = RawJson::new(&self.0)?;
+        let text = json.as_str().to_owned();
+        Ok(ToolResult {
+            structured: Some(json),
+            ..ToolResult::new([text.into()])
+        })
+    }
+
+    fn output_schema() -> Option<SchemaSource> {
+        Some(SchemaSource::of_output::<T>())
+    }
+}
