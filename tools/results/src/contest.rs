@@ -9,6 +9,9 @@ use crate::peer::Server;
 use crate::stats::Spread;
 use crate::units;
 
+/// Marks a figure that the load generator may have held down.
+pub const GENERATOR_BOUND: &str = "†";
+
 /// The figure that a contest compares.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,11 +62,13 @@ pub struct Contest {
     pub scores: Vec<Score>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Score {
     pub name: String,
     /// One for each repeat. Those at one index were taken next to each other.
     values: Vec<f64>,
+    /// In how many of them the generator may have been the limit.
+    generator_bound: usize,
     /// Why there are no values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
@@ -79,8 +84,7 @@ impl Contest {
     pub fn run(lab: &Lab, title: &str, metric: Metric, entrants: &[Entrant]) -> Self {
         let score = |entrant: &Entrant| Score {
             name: entrant.name.clone(),
-            values: Vec::new(),
-            failure: None,
+            ..Score::default()
         };
         let mut scores: Vec<Score> = entrants.iter().map(score).collect();
         for repeat in 0..entrants
@@ -93,10 +97,12 @@ impl Contest {
                 if repeat >= entrant.repeats || score.failure.is_some() {
                     continue;
                 }
-                match load::run(lab, &entrant.server, &entrant.flags)
-                    .and_then(|run| metric.of(&run))
-                {
-                    Ok(value) => score.values.push(units::rounded(value)),
+                let run = load::run(lab, &entrant.server, &entrant.flags);
+                match run.and_then(|run| Ok((metric.of(&run)?, run.is_generator_bound))) {
+                    Ok((value, is_generator_bound)) => {
+                        score.values.push(units::rounded(value));
+                        score.generator_bound += usize::from(is_generator_bound);
+                    }
                     Err(error) => {
                         eprintln!("warning: {}: {error:#}", entrant.name);
                         score.values.clear();
@@ -118,12 +124,15 @@ impl Contest {
 
     /// A score's median, as a table shows it.
     pub fn cell(&self, score: Option<&Score>) -> String {
-        score.map_or_else(String::new, |score| {
-            score.spread().map_or_else(
-                || "failed".to_owned(),
-                |spread| self.metric.show(spread.median),
-            )
-        })
+        let Some(score) = score else {
+            return String::new();
+        };
+        let Some(spread) = score.spread() else {
+            return "failed".to_owned();
+        };
+        let is_under_load = matches!(self.metric, Metric::CallsPerSecond | Metric::RoundTripUs);
+        let is_doubtful = is_under_load && 2 * score.generator_bound > score.values.len();
+        self.metric.show(spread.median) + if is_doubtful { GENERATOR_BOUND } else { "" }
     }
 
     /// The first entrant's figure divided by `other`'s, repeat by repeat.
@@ -157,7 +166,7 @@ mod tests {
         let score = |name: &str, values: &[f64]| Score {
             name: name.to_owned(),
             values: values.to_vec(),
-            failure: None,
+            ..Score::default()
         };
         let contest = Contest {
             title: String::new(),

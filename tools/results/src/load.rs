@@ -16,6 +16,9 @@ pub struct Measured {
     pub latency_us: Percentiles,
     pub startup_ms: Median,
     pub per_client: PerClient,
+    /// Whether the generator was so busy that the server may be faster than it shows.
+    #[serde(skip)]
+    pub is_generator_bound: bool,
 }
 
 #[derive(Deserialize)]
@@ -57,7 +60,11 @@ pub fn run(lab: &Lab, server: &Server, flags: &[String]) -> Result<Measured> {
     );
     ensure!(failed == 0, "{failed} of {sent} requests failed");
     ensure!(sent != 0, "no request was sent in the measured time");
-    Measured::deserialize(measured).context("the result lacks a figure")
+    let mut warnings = result["warnings"].as_array().into_iter().flatten();
+    Ok(Measured {
+        is_generator_bound: warnings.any(|warning| warning["kind"] == "generator_bound"),
+        ..Measured::deserialize(measured).context("the result lacks a figure")?
+    })
 }
 
 /// Splits flags that are written as in a shell.

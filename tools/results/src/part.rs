@@ -138,7 +138,7 @@ fn render_provenance(runs: &[(&str, Saved<IgnoredAny>)], page: &mut Page) {
         [
             "Part",
             "Date",
-            "Took",
+            "Took, with builds",
             "To take it again",
             "Figures and every command run",
         ],

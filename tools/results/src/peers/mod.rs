@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use self::target::Target;
 use crate::chart::{self, Bar, Title};
-use crate::contest::{Contest, Metric};
+use crate::contest::{Contest, GENERATOR_BOUND, Metric};
 use crate::lab::Lab;
 use crate::page::{self, Page};
 use crate::part::Part;
@@ -72,7 +72,8 @@ impl Part for Peers {
         page.text(format!(
             "{met} of {} targets are met. `{RMCP}` is the official Rust SDK set up for speed, and \
              `{FLOOR}` copies each id into a canned reply without parsing. Figures are medians of \
-             interleaved repeats; brackets hold the lowest and the highest ratio.",
+             interleaved repeats; brackets hold the lowest and the highest ratio. \
+             {GENERATOR_BOUND} marks a figure that the load generator may have held down.",
             self.0.len()
         ));
         self.draw_headline(page)?;
@@ -98,8 +99,11 @@ impl Peers {
     }
 
     fn draw_headline(&self, page: &mut Page) -> Result<()> {
+        // Over sockets rmcp falls back to its slow path, and that one ratio would dwarf the rest.
         let speeds = self
-            .contests()
+            .rows(Table::Main)
+            .filter(|row| row.target.against != rows::NODE)
+            .map(|row| &row.contest)
             .filter(|contest| contest.metric != Metric::IdlePssBytes);
         let mut bars = speeds
             .filter_map(|contest| {

@@ -13,7 +13,7 @@ use crate::load::flags;
 use crate::peer::Server;
 use crate::workloads::{ADD, KIB, MIB, SLEEP, SPIN, echo_code, echo_plain};
 
-const NODE: &str = "node-no-sdk";
+pub const NODE: &str = "node-no-sdk";
 
 /// The peers that run once in each row, because no target speaks of them and they are slow to start.
 const FIELD: [&str; 6] = [
@@ -78,9 +78,9 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
     let mut rows = vec![
         row("add-pipelined", "add, 64 in flight", CallsPerSecond, lead(10.0, RMCP),
             ADD, "--in-flight 64"),
-        row("add-modern", "the same in revision 2026-07-28", CallsPerSecond, lead(8.0, RMCP),
+        row("add-modern", "add, 64 in flight, revision 2026-07-28", CallsPerSecond, lead(8.0, RMCP),
             ADD, "--in-flight 64 --revision 2026-07-28"),
-        row("add-socket", "the same over socket pairs", CallsPerSecond, lead(5.0, NODE),
+        row("add-socket", "add, 64 in flight, over socket pairs", CallsPerSecond, lead(5.0, NODE),
             ADD, "--in-flight 64 --stdio socket"),
         row("add-lone", "add, lone round trip", RoundTripUs, at_most(1.25, FLOOR),
             ADD, "--in-flight 1"),

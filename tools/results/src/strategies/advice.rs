@@ -12,14 +12,21 @@ const TIE: f64 = 0.10;
 /// The share of a call's time below which a saving is not worth having.
 const NEGLIGIBLE: f64 = 0.10;
 
-/// Measured for reference, but not open to an MCP server whose handlers may wait.
-const NOT_ON_OFFER: [&str; 4] = ["bare-memchr", "content-length", "length-prefix", "blocking"];
+/// Measured for reference only: no framer, not MCP, unable to let a handler wait, or quadratic.
+const NOT_ON_OFFER: [&str; 5] = [
+    "bare-memchr",
+    "content-length",
+    "length-prefix",
+    "blocking",
+    "rescan",
+];
 
 pub fn render(timings: &Strategies, page: &mut Page) {
     page.subheading("What to pick");
     page.text(format!(
         "Each cell names the fastest strategy, then those within {:.0}% of it. \
-         \"Any\" means that the choice does not matter.",
+         \"Any\" means that the choice does not matter. `rescan` is never picked: it keeps up \
+         only until a line outgrows a read. Nor is `blocking`, under which handlers cannot wait side by side.",
         TIE * 100.0
     ));
     tabulate_picks(timings, page, "Traffic", &["framing", "parsing", "writing"]);
