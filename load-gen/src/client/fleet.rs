@@ -58,7 +58,7 @@ impl Fleet {
         start: &Start,
         mut on_progress: impl FnMut(usize),
     ) -> Result<(), HandshakeError> {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = super::cores();
         while self.connections.len() < start.clients {
             let latest = self
                 .connections

@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::client::{Measurement, Pace, Revision};
+use super::args::Point;
+use super::costs::Costs;
+use crate::client::{self, Measurement, Revision};
 use crate::result::{Cleanup, Concern, Run};
 use crate::{secrets, text};
 
 /// A generator thread that is on a core for more of the time than this makes replies wait.
 const BUSIEST: f64 = 0.9;
+/// When this much of the machine is in use, a thread also spends time waiting for a core.
+const CROWDED: f64 = 0.8;
+const BUSIEST_WHEN_CROWDED: f64 = 0.6;
 const LATEST: Duration = Duration::from_millis(1);
 /// The share of the scheduled requests that may go out after the end, or be unanswered by then.
 const OVERDUE_SHARE: f64 = 0.02;
@@ -21,7 +26,8 @@ const QUOTED_CHARS: usize = 160;
 /// About a run that went on to its end.
 pub(super) fn about_figures(
     measurement: &Measurement,
-    pace: &Pace,
+    costs: &Costs,
+    Point { start, pace }: &Point,
 ) -> impl Iterator<Item = Concern> {
     let Measurement {
         busy,
@@ -29,7 +35,9 @@ pub(super) fn about_figures(
         requests,
         ..
     } = *measurement;
-    let generator = if busy > BUSIEST {
+    let servers = costs.per_client.cpu_percent.unwrap_or(0.0) / 100.0 * start.clients as f64;
+    let used = (servers + busy * pace.threads_for(start.clients) as f64) / client::cores() as f64;
+    let generator = if busy > BUSIEST || (busy > BUSIEST_WHEN_CROWDED && used > CROWDED) {
         Some(Concern::GeneratorBound { busy })
     } else {
         (lateness > LATEST && pace.rate.is_some()).then(|| Concern::Other {

@@ -123,8 +123,9 @@ impl<'a> Series<'a> {
         if let Some((measurement, costs)) = figures {
             let is_whole = server.failure.is_none() && !run.interrupted;
             concerns.extend(doubts::about_output(&measurement));
-            concerns
-                .extend(doubts::about_figures(&measurement, &self.point.pace).filter(|_| is_whole));
+            concerns.extend(
+                doubts::about_figures(&measurement, &costs, &self.point).filter(|_| is_whole),
+            );
             server.per_client = Some(costs.per_client);
             server.peak_memory_bytes = Some(costs.peak_memory_bytes);
             fill(&mut server, measurement);

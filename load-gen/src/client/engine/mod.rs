@@ -18,7 +18,7 @@ use std::{panic, thread};
 
 use anyhow::Context;
 
-use super::{Fleet, Workload};
+use super::{Fleet, Workload, cores};
 pub use schedule::Arrivals;
 use session::Plan;
 pub use tally::Measurement;
@@ -65,9 +65,8 @@ impl Default for Pace {
 impl Pace {
     /// How many threads drive `clients`.
     pub fn threads_for(&self, clients: usize) -> usize {
-        let half_the_cores = thread::available_parallelism().map_or(1, NonZero::get) / 2;
         self.threads
-            .map_or(half_the_cores, NonZero::get)
+            .map_or(cores() / 2, NonZero::get)
             .min(clients)
             .max(1)
     }

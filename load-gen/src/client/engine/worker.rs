@@ -9,12 +9,13 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
+use mio::{Events, Interest, Token};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::session::{Desk, Plan, Session};
 use super::tally::{self, Tally};
-use super::{Counters, Nanos, nanos, waiter};
+use super::waiter::{self, Waiter};
+use super::{Counters, Nanos, nanos};
 use crate::client::Connection;
 use crate::process;
 
@@ -22,8 +23,6 @@ use crate::process;
 const SWEEP: Nanos = 20_000_000;
 /// How long replies are still awaited after Ctrl-C.
 const LAST_CALL: Nanos = 300_000_000;
-/// Lines handled between writes, so that the server works on new requests while we read on.
-const BATCH: usize = 32;
 
 /// One client's streams.
 struct Lane<'a> {
@@ -46,7 +45,7 @@ pub(super) struct Worker<'a> {
     lanes: Vec<Lane<'a>>,
     desk: Desk,
     counters: &'a Counters,
-    poll: Poll,
+    waiter: Waiter,
     /// Lanes that may have input. Each gets one read a round, so that a flood starves no other.
     readable: Vec<usize>,
     alarms: BinaryHeap<Reverse<(Nanos, usize)>>,
@@ -60,7 +59,11 @@ impl<'a> Worker<'a> {
         counters: &'a Counters,
         share: Vec<(usize, &'a mut Connection)>,
     ) -> io::Result<Self> {
-        let (poll, mut desk, mut lanes) = (Poll::new()?, Desk::new(plan), Vec::new());
+        let (waiter, mut desk, mut lanes) = (
+            Waiter::new(plan.has_spare_cores)?,
+            Desk::new(plan),
+            Vec::new(),
+        );
         for (
             client,
             Connection {
@@ -72,7 +75,7 @@ impl<'a> Worker<'a> {
         ) in share
         {
             if let Some(stdout) = process.stdout() {
-                poll.registry().register(
+                waiter.registry().register(
                     &mut SourceFd(&stdout.as_raw_fd()),
                     Token(lanes.len()),
                     Interest::READABLE,
@@ -96,7 +99,7 @@ impl<'a> Worker<'a> {
             lanes,
             desk,
             counters,
-            poll,
+            waiter,
             readable,
             alarms,
             epoch: Instant::now(),
@@ -126,7 +129,7 @@ impl<'a> Worker<'a> {
                 now = self.now();
                 next_sweep = now + SWEEP;
             }
-            self.wait(&mut events, now, next_sweep)?;
+            self.wait(&mut events, now)?;
             self.handle_events(&events)?;
             self.read_round()?;
             self.ring_alarms()?;
@@ -138,18 +141,14 @@ impl<'a> Worker<'a> {
         nanos(self.epoch.elapsed())
     }
 
-    fn wait(&mut self, events: &mut Events, now: Nanos, next_sweep: Nanos) -> io::Result<()> {
-        let until = |time: Nanos| Duration::from_nanos(time.saturating_sub(now));
-        match self.alarms.peek() {
-            _ if !self.readable.is_empty() => {
-                waiter::wait_roughly(&mut self.poll, events, Duration::ZERO)
-            }
-            Some(&Reverse((alarm, _))) => {
-                waiter::wait_exactly(&mut self.poll, events, until(alarm.min(next_sweep)))
-            }
-            // A nearer timeout would often have to be set in hardware, which costs microseconds.
-            None => waiter::wait_roughly(&mut self.poll, events, Duration::from_nanos(SWEEP)),
-        }
+    fn wait(&mut self, events: &mut Events, now: Nanos) -> io::Result<()> {
+        let alarm = match self.alarms.peek() {
+            _ if !self.readable.is_empty() => Some(now),
+            alarm => alarm.map(|&Reverse((at, _))| at),
+        };
+        let alarm = alarm.map(|at| Duration::from_nanos(at.saturating_sub(now)));
+        // Not until the next sweep exactly: a near timeout has to be set in hardware, which is slow.
+        self.waiter.wait(events, Duration::from_nanos(SWEEP), alarm)
     }
 
     fn handle_events(&mut self, events: &Events) -> io::Result<()> {
@@ -203,7 +202,7 @@ impl<'a> Worker<'a> {
             Ok(0) | Err(_) => {
                 framer.finish();
                 lane.close(&mut self.desk.tally);
-                lane.session.receive(now, usize::MAX, &mut self.desk);
+                while lane.session.receive(now, &mut self.desk) {}
                 lane.session.lose_all(now, &mut self.desk.tally);
                 lane.stdout = None;
                 Ok(false)
@@ -213,9 +212,7 @@ impl<'a> Worker<'a> {
 
     fn handle_lines(&mut self, index: usize, now: Nanos) -> io::Result<()> {
         loop {
-            let has_more = self.lanes[index]
-                .session
-                .receive(now, BATCH, &mut self.desk);
+            let has_more = self.lanes[index].session.receive(now, &mut self.desk);
             self.send(index, now, false)?;
             if !has_more {
                 return Ok(());
@@ -260,10 +257,10 @@ impl<'a> Worker<'a> {
             is_blocked,
         ) {
             (false, true) => self
-                .poll
+                .waiter
                 .registry()
                 .register(source, token, Interest::WRITABLE)?,
-            (true, false) => self.poll.registry().deregister(source)?,
+            (true, false) => self.waiter.registry().deregister(source)?,
             _ => {}
         }
         if let Some(at) = lane.session.wake_at(now)
@@ -345,16 +342,17 @@ impl<'a> Worker<'a> {
         tally
     }
 
-    /// Keeps the tally's `busy` at the share of the measured part that this thread has run for.
+    /// Keeps the tally's `busy` at the share of the measured part that this thread has worked for.
     fn note_busy(&mut self, now: Nanos, from: &mut Option<(Nanos, Nanos)>) {
         let cpu = nanos(
             clock_gettime(ClockId::ThreadCPUTime)
                 .try_into()
                 .unwrap_or_default(),
         );
+        let cpu = cpu.saturating_sub(nanos(self.waiter.polled));
         let (then, cpu_then) = *from.get_or_insert((now, cpu));
         if now > then && now <= self.desk.tally.window.end {
-            self.desk.tally.busy = (cpu - cpu_then) as f64 / (now - then) as f64;
+            self.desk.tally.busy = cpu.saturating_sub(cpu_then) as f64 / (now - then) as f64;
         }
     }
 }

@@ -14,11 +14,16 @@ use super::pending::{Pending, Request};
 use super::schedule::Schedule;
 use super::tally::{Outcome, Tally};
 use super::{Nanos, Pace, nanos};
+use crate::client::cores;
 use crate::client::link::{self, Link, MAX_DEPTH, MAX_LINE_BYTES, SAMPLE_BYTES};
 use crate::client::workload::{Draw, Expect, Script};
 
 /// No request is rendered while this much waits for the server to read it.
 const BACKLOG_BYTES: usize = 64 * 1024;
+/// How much is parsed between writes, so that the server works on new requests while we read on.
+const BATCH_BYTES: usize = 16 * 1024;
+/// What a shorter line counts as, since each has a cost of its own.
+const LEAST_LINE_BYTES: usize = 512;
 /// Bounds our memory in an open loop with no limit of the user's, over all clients.
 const MOST_UNANSWERED: usize = 1 << 22;
 /// How long after the end a request that was due before it may still go out, so that a stall at
@@ -35,6 +40,8 @@ pub(super) struct Plan {
     timeout: Nanos,
     /// The measured part.
     window: Range<Nanos>,
+    /// Whether there is a core for each server and each of our threads.
+    pub has_spare_cores: bool,
 }
 
 impl Plan {
@@ -49,6 +56,7 @@ impl Plan {
                 .in_flight
                 .unwrap_or(pace.rate.map_or(1, |_| MOST_UNANSWERED / clients.max(1))),
             timeout: nanos(pace.timeout),
+            has_spare_cores: clients + pace.threads_for(clients) <= cores(),
             window: warmup..warmup + nanos(pace.duration),
         }
     }
@@ -191,8 +199,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Handles up to `most` of the lines that have arrived by `now`. Returns whether it stopped at `most`.
-    pub fn receive(&mut self, now: Nanos, most: usize, desk: &mut Desk) -> bool {
+    /// Handles a batch of the lines that have arrived by `now`. Returns whether there may be more.
+    pub fn receive(&mut self, now: Nanos, desk: &mut Desk) -> bool {
         let Desk {
             tally,
             parser,
@@ -204,7 +212,8 @@ impl<'a> Session<'a> {
             next_id,
             abandoned,
         } = &mut *self.link;
-        for _ in 0..most {
+        let mut work = 0;
+        while work < BATCH_BYTES {
             let Some(frame) = framer.next_frame() else {
                 return false;
             };
@@ -237,6 +246,7 @@ impl<'a> Session<'a> {
             };
             match frame {
                 Frame::Line(line) => {
+                    work += line.len().max(LEAST_LINE_BYTES);
                     head.clear();
                     head.extend_from_slice(&line[..line.len().min(SAMPLE_BYTES)]);
                     parser.parse(line, |message| handle(message, head));
