@@ -1,4 +1,4 @@
-//! Text that comes from outside: users' files on the way in, anybody's words on the way out.
+//! Text that comes from outside: users' files and flags on the way in, anybody's words on the way out.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -32,6 +32,13 @@ pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
             .count()
     );
     Ok(text.into_owned())
+}
+
+/// Reads a flag such as `16GiB`. The unit is required, because `16` never means sixteen bytes.
+pub fn byte_size(text: &str) -> Result<u64, &'static str> {
+    let size = text.parse::<ByteSize>().ok().map(|size| size.as_u64());
+    let size = size.filter(|&bytes| bytes > 0 && text.ends_with(char::is_alphabetic));
+    size.ok_or("give a size with its unit, such as 512MiB or 16GB")
 }
 
 /// Spells out whatever would steer a terminal or reorder a line, so that it stays one line of text.
@@ -97,6 +104,18 @@ mod tests {
         assert!(read_bytes(b"1234", 4).is_ok());
         let error = read_bytes(b"12345", 4).unwrap_err().to_string();
         assert!(error.contains("larger than the limit of 4 B"), "{error}");
+    }
+
+    #[test]
+    fn a_size_needs_its_unit() {
+        assert_eq!(byte_size("1.5 GiB"), Ok(3 << 29));
+        assert_eq!(byte_size("16gb"), Ok(16_000_000_000));
+        assert!(
+            ["16", "0GiB", "-1GiB", ""]
+                .map(byte_size)
+                .iter()
+                .all(Result::is_err)
+        );
     }
 
     #[test]

@@ -21,7 +21,7 @@ use linux as system;
 use portable as system;
 
 pub use limits::Limits;
-pub use system::{MEMORY_FIGURE, cpu_time};
+pub use system::{MEMORY_FIGURE, command_line};
 pub use table::ProcessTable;
 
 /// What one process uses, or the sum over several.
@@ -34,6 +34,8 @@ pub struct Usage {
     pub kernel_bytes: u64,
     /// The resident set, as `top` shows it. It counts a shared page again in every process.
     pub resident_bytes: u64,
+    /// How far the resident set has fallen from its highest point.
+    pub released_bytes: u64,
     /// User and system time since the start.
     pub cpu: Duration,
     pub processes: u64,
@@ -47,6 +49,11 @@ impl Usage {
         self.private_bytes + self.kernel_bytes
     }
 
+    /// The same at the highest point so far.
+    pub fn peak_bytes(&self) -> u64 {
+        self.memory_bytes() + self.released_bytes
+    }
+
     /// Every figure multiplied by `numerator / denominator`.
     pub fn scaled(self, numerator: usize, denominator: usize) -> Self {
         let factor = numerator as f64 / denominator.max(1) as f64;
@@ -55,6 +62,7 @@ impl Usage {
             private_bytes: scale(self.private_bytes),
             kernel_bytes: scale(self.kernel_bytes),
             resident_bytes: scale(self.resident_bytes),
+            released_bytes: scale(self.released_bytes),
             cpu: self.cpu.mul_f64(factor),
             processes: scale(self.processes),
             threads: scale(self.threads),
@@ -69,6 +77,7 @@ impl Sum for Usage {
             private_bytes: sum.private_bytes + part.private_bytes,
             kernel_bytes: sum.kernel_bytes + part.kernel_bytes,
             resident_bytes: sum.resident_bytes + part.resident_bytes,
+            released_bytes: sum.released_bytes + part.released_bytes,
             cpu: sum.cpu + part.cpu,
             processes: sum.processes + part.processes,
             threads: sum.threads + part.threads,
@@ -78,9 +87,10 @@ impl Sum for Usage {
 }
 
 /// One process of a tree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Process {
     pub pid: u32,
+    pub parent: u32,
     /// The executable, or the kernel's short name for the process where that cannot be read.
     pub program: PathBuf,
     /// Resident pages of mapped files, which every copy of the program shares.
@@ -96,13 +106,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The sum over every process.
-    pub fn total(&self) -> Usage {
+    /// The sum over each tree.
+    pub fn each(&self) -> impl Iterator<Item = Usage> {
         self.trees
             .iter()
-            .flatten()
-            .map(|process| process.usage)
-            .sum()
+            .map(|tree| tree.iter().map(|process| process.usage).sum())
+    }
+
+    /// The sum over every process.
+    pub fn total(&self) -> Usage {
+        self.each().sum()
     }
 
     /// Code and other mapped files, counted once for each program however many copies run.
@@ -128,13 +141,6 @@ pub fn measure(roots: &[u32]) -> Snapshot {
     Snapshot {
         trees: trees.collect(),
     }
-}
-
-/// The total under `roots`, scaled from an evenly spread sample of `at_most` of them.
-pub fn estimate(roots: &[u32], at_most: usize) -> Usage {
-    let stride = roots.len().div_ceil(at_most.max(1)).max(1);
-    let sample: Vec<u32> = roots.iter().copied().step_by(stride).collect();
-    measure(&sample).total().scaled(roots.len(), sample.len())
 }
 
 #[cfg(test)]

@@ -44,6 +44,7 @@ pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
     processes
         .map(|process| Process {
             pid: process.pid().as_u32(),
+            parent: process.parent().map_or(0, Pid::as_u32),
             program: process
                 .exe()
                 .map_or_else(|| process.name().into(), Into::into),
@@ -52,6 +53,7 @@ pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
                 private_bytes: process.memory(),
                 kernel_bytes: 0,
                 resident_bytes: process.memory(),
+                released_bytes: 0,
                 cpu: Duration::from_millis(process.accumulated_cpu_time()),
                 processes: 1,
                 // Threads cannot be counted everywhere; zero stands for unknown.
@@ -62,9 +64,16 @@ pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
         .collect()
 }
 
-/// The user and system time that one process has used.
-pub fn cpu_time(pid: u32) -> Option<Duration> {
-    measure(&[pid]).first().map(|process| process.usage.cpu)
+/// A process's program and arguments; empty if it has ended.
+pub fn command_line(pid: u32) -> Vec<String> {
+    let pid = Pid::from_u32(pid);
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    let system = read(ProcessesToUpdate::Some(&[pid]), wanted);
+    let words = system.process(pid).map_or(&[][..], sysinfo::Process::cmd);
+    words
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 fn read(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> System {

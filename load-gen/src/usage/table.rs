@@ -33,10 +33,6 @@ impl ProcessTable {
         table
     }
 
-    pub fn children(&self, pid: u32) -> &[u32] {
-        self.children.get(&pid).map_or(&[], Vec::as_slice)
-    }
-
     /// `root` if it is alive, then its descendants, then the orphans left in a group that one of
     /// those leads.
     pub fn tree(&self, root: u32) -> Vec<u32> {

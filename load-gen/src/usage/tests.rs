@@ -68,16 +68,9 @@ fn the_portable_path_finds_the_same_tree_and_names_its_figure() {
     assert_eq!(total.processes, 2);
     assert!(total.memory_bytes() >= HELD_BYTES, "{total:?}");
     assert_eq!(total.memory_bytes(), total.resident_bytes);
-    assert!(portable::cpu_time(root).is_some());
-    assert!(portable::MEMORY_FIGURE.starts_with("resident set"));
-}
+    assert_eq!(portable::command_line(root)[..2], ["sh", "-c"]);
 
-#[test]
-fn an_estimate_scales_its_sample() {
-    let families = [Family::start(), Family::start(), Family::start()];
-    let roots: Vec<u32> = families.iter().map(|family| family.0.id()).collect();
-    assert_eq!(estimate(&roots, 1).processes, 6);
-    assert_eq!(estimate(&[], 1), Usage::default());
+    assert!(portable::MEMORY_FIGURE.starts_with("resident set"));
 }
 
 #[test]

@@ -6,13 +6,17 @@ mod process;
 use procfs::sys::{fs, kernel};
 use procfs::{Current, LoadAverage};
 
-pub use process::{MEMORY_FIGURE, cpu_time};
+pub use process::{MEMORY_FIGURE, command_line};
 pub(super) use process::{lineages, measure};
 
 use super::Limits;
 
 /// Adds the kernel's own limits and those of this process's control groups.
 pub(super) fn tighten(mut limits: Limits) -> Limits {
+    // What came in is the user's own limit, which counts the tasks that the user already has.
+    limits.tasks = limits
+        .tasks
+        .map(|most| most.saturating_sub(process::own_tasks()));
     let running = LoadAverage::current().map_or(0, |load| load.max);
     let pids = kernel::pid_max().map(i32::unsigned_abs);
     for most in [pids, kernel::threads_max()].into_iter().flatten() {

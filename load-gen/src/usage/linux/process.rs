@@ -36,6 +36,16 @@ pub fn lineages() -> Vec<Lineage> {
         .collect()
 }
 
+/// The processes and threads of this user.
+pub fn own_tasks() -> u64 {
+    let user = rustix::process::getuid().as_raw();
+    let entries = all_processes().into_iter().flatten().flatten();
+    let own = entries.filter(|entry| entry.uid().is_ok_and(|owner| owner == user));
+    own.filter_map(|entry| entry.stat().ok())
+        .map(|stat| stat.num_threads.unsigned_abs())
+        .sum()
+}
+
 pub fn measure(pids: &[u32]) -> Vec<Process> {
     pids.iter().filter_map(|&pid| measure_one(pid)).collect()
 }
@@ -61,6 +71,7 @@ fn measure_one(pid: u32) -> Option<Process> {
             + KERNEL_BYTES_PER_MAPPING * mappings
             + KERNEL_BYTES_PER_DESCRIPTOR * descriptors,
         resident_bytes: bytes(status.vmrss),
+        released_bytes: bytes(status.vmhwm).saturating_sub(bytes(status.vmrss)),
         // Children that have ended count too, or a server that runs a program per call looks free.
         cpu: own_cpu + ticks((stat.cutime + stat.cstime).unsigned_abs()),
         processes: 1,
@@ -69,6 +80,7 @@ fn measure_one(pid: u32) -> Option<Process> {
     };
     Some(Process {
         pid,
+        parent: stat.ppid as u32,
         shared_bytes: bytes(status.rssfile),
         program: entry.exe().unwrap_or_else(|_| status.name.into()),
         usage,
@@ -97,11 +109,18 @@ fn bytes(kibibytes: Option<u64>) -> u64 {
     kibibytes.unwrap_or(0) * 1024
 }
 
+/// A process's program and arguments; empty if it has ended.
+pub fn command_line(pid: u32) -> Vec<String> {
+    Entry::new(pid as i32)
+        .and_then(|entry| entry.cmdline())
+        .unwrap_or_default()
+}
+
 /// The user and system time that one process has used.
 ///
 /// `/proc` counts in ticks of 10 ms, which is more than an idle server uses in minutes.
 #[allow(unsafe_code)]
-pub fn cpu_time(pid: u32) -> Option<Duration> {
+fn cpu_time(pid: u32) -> Option<Duration> {
     let mut clock = 0;
     let mut time = libc::timespec::default();
     // SAFETY: each call only writes through its pointer, which is to a live local of its type.
