@@ -14,6 +14,7 @@ mod peers;
 mod stats;
 mod strategies;
 mod units;
+mod validation;
 mod workloads;
 
 use std::path::PathBuf;
@@ -32,6 +33,7 @@ const PARTS: &[Entry] = &[
     Entry::of::<strategies::Strategies>(),
     Entry::of::<allocator::Allocator>(),
     Entry::of::<cost::Cost>(),
+    Entry::of::<validation::Validation>(),
 ];
 
 const EXAMPLES: &str = "\
