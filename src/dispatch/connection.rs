@@ -87,11 +87,16 @@ enum Stage {
     Reading,
     /// The input has ended, but the framer may hold lines.
     LastLines,
-    /// Only handlers and output remain. `written` is the output's count when `deadline` was set.
-    Draining {
-        deadline: Pin<Box<Sleep>>,
-        written: usize,
-    },
+    /// Only handlers and output remain.
+    Draining(Deadline),
+}
+
+struct Deadline {
+    timer: Pin<Box<Sleep>>,
+    /// The output's count when it was set.
+    written: usize,
+    /// Whether handlers have been paused since then, because the client was behind.
+    was_congested: bool,
 }
 
 impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W> {
@@ -100,7 +105,7 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
             let has_served_all = !self.peer.is_congested() && self.serve_burst();
             self.output.send(&self.peer, cx)?;
             match self.stage {
-                Stage::Draining { .. } => return self.poll_drain(cx).map(Ok),
+                Stage::Draining(_) => return self.poll_drain(cx).map(Ok),
                 _ if self.peer.is_congested() => return Poll::Pending,
                 _ if !has_served_all => {}
                 Stage::Reading => ready!(self.poll_read(cx))?,
@@ -167,8 +172,11 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
     }
 
     fn drain_for(&mut self, time: Duration) {
-        let (deadline, written) = (Box::pin(sleep(time)), self.output.total_written);
-        self.stage = Stage::Draining { deadline, written };
+        self.stage = Stage::Draining(Deadline {
+            timer: Box::pin(sleep(time)),
+            written: self.output.total_written,
+            was_congested: false,
+        });
     }
 
     fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<()> {
@@ -181,18 +189,25 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
         if !is_working && !has_queued && self.output.is_flushed() {
             return Poll::Ready(());
         }
-        let Stage::Draining { deadline, written } = &mut self.stage else {
+        let Stage::Draining(deadline) = &mut self.stage else {
             return Poll::Pending;
         };
-        ready!(deadline.as_mut().poll(cx));
+        deadline.was_congested |= self.peer.is_congested();
+        ready!(deadline.timer.as_mut().poll(cx));
 
-        let is_client_reading = *written != self.output.total_written;
-        if is_client_reading && (!is_working || self.peer.is_congested()) {
+        let is_client_reading = deadline.written != self.output.total_written;
+        if is_client_reading && (!is_working || deadline.was_congested) {
             // The delay is the client's, and it still wants its replies.
             self.drain_for(self.peer.limits().drain_timeout.max(LAST_WRITE));
         } else if is_working && self.peer.abandon() {
             tracing::warn!("handlers were still running after the end of input (drain_timeout)");
-            self.drain_for(LAST_WRITE);
+            // A client that is reading gets its full time, and one that is not gets a moment.
+            let time = if is_client_reading {
+                self.peer.limits().drain_timeout
+            } else {
+                Duration::ZERO
+            };
+            self.drain_for(time.max(LAST_WRITE));
         } else {
             return Poll::Ready(());
         }

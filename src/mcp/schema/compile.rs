@@ -54,8 +54,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn rules(&mut self, source: &'a Value) -> Result<Vec<Rule>> {
-        let mut rules = Vec::new();
-        // Missing members are the likeliest mistake and the clearest to report, so they come first.
+        // Tags and missing members come first. They rule out a wrong alternative before any
+        // recursion, and are the clearest faults to report.
+        let mut rules = Vec::from_iter(self.tags(source)?);
         if let Some(names) = source.get("required") {
             rules.push(Rule::Required {
                 trigger: None,
@@ -137,6 +138,18 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
+    /// The members that must have one value, as an enum's tag does.
+    fn tags(&mut self, source: &'a Value) -> Result<Option<Rule>> {
+        let properties = source["properties"].as_object().into_iter().flatten();
+        let tags = properties.filter(|(_, schema)| schema.get("const").is_some());
+        let named = tags.map(|(name, schema)| Ok((name.clone(), self.schema(schema)?)));
+        Ok(Properties::rule(
+            named.collect::<Result<_>>()?,
+            Vec::new(),
+            None,
+        ))
+    }
+
     fn properties(&mut self, source: &'a Value) -> Result<Option<Rule>> {
         let additional = self.optional(source, "additionalProperties")?;
         let (mut named, mut patterns) = (Vec::new(), Vec::new());
@@ -162,13 +175,7 @@ impl<'a> Compiler<'a> {
         {
             patterns.push((pattern(regex)?, self.schema(schema)?));
         }
-        named.sort_by(|(one, _), (other, _)| (one.len(), one).cmp(&(other.len(), other)));
-        let has_any = !named.is_empty() || !patterns.is_empty() || additional.is_some();
-        Ok(has_any.then_some(Rule::Properties(Properties {
-            named,
-            patterns,
-            additional,
-        })))
+        Ok(Properties::rule(named, patterns, additional))
     }
 
     fn items(&mut self, source: &'a Value) -> Result<Option<Rule>> {

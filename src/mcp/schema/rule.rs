@@ -65,12 +65,27 @@ pub(super) enum Rule {
 
 pub(super) struct Properties {
     /// Sorted by length and then by name, which mostly settles a comparison without reading it.
-    pub(super) named: Vec<(String, SchemaId)>,
-    pub(super) patterns: Vec<(Regex, SchemaId)>,
-    pub(super) additional: Option<SchemaId>,
+    named: Vec<(String, SchemaId)>,
+    patterns: Vec<(Regex, SchemaId)>,
+    additional: Option<SchemaId>,
 }
 
 impl Properties {
+    /// `None` if it would allow anything.
+    pub(super) fn rule(
+        mut named: Vec<(String, SchemaId)>,
+        patterns: Vec<(Regex, SchemaId)>,
+        additional: Option<SchemaId>,
+    ) -> Option<Rule> {
+        named.sort_by(|(one, _), (other, _)| (one.len(), one).cmp(&(other.len(), other)));
+        let has_any = !named.is_empty() || !patterns.is_empty() || additional.is_some();
+        has_any.then_some(Rule::Properties(Self {
+            named,
+            patterns,
+            additional,
+        }))
+    }
+
     /// The schemas that the member `key` must meet.
     #[inline]
     pub(super) fn schemas_for(&self, key: &str) -> impl Iterator<Item = SchemaId> {

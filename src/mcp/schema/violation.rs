@@ -67,10 +67,10 @@ impl<'a> Violation<'a> {
     /// A wrong tag or a missing member mostly means that another alternative was meant.
     fn closeness(&self) -> (usize, u8) {
         let rank = match self.fault {
-            Fault::Missing => 0,
             Fault::Type(_) if self.path.is_empty() => 0,
-            Fault::Rule(Rule::OneOfValues(_)) => 1,
-            Fault::Type(_) | Fault::Rule(_) => 2,
+            Fault::Rule(Rule::OneOfValues(values)) if values.len() == 1 => 1,
+            Fault::Missing => 2,
+            Fault::Type(_) | Fault::Rule(_) => 3,
         };
         (self.path.len(), rank)
     }

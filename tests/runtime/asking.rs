@@ -1,0 +1,257 @@
+//! One handler that asks the client, in both eras.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use linewire::mcp::{Elicited, Sampling};
+use linewire::{Context, Result, Server, blocking};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::child::{assert_error, cancel, text};
+use crate::client::{Client, STATELESS};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+enum Size {
+    /// Fits a pocket
+    Small,
+    Large,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Order {
+    #[schemars(range(max = 5))]
+    count: u8,
+    size: Option<Size>,
+}
+
+async fn order(context: Context) -> Result<String> {
+    let Elicited::Accepted(Order { count, size }) =
+        context.elicit("order", "What will it be?").await?
+    else {
+        return Ok("nothing".into());
+    };
+    let (name, roots) = tokio::try_join!(
+        context.sample("name", Sampling::new("A name?", 9)),
+        context.roots("roots")
+    )?;
+    Ok(format!(
+        "{count} {size:?} for {} in {}",
+        name.text(),
+        roots[0].uri
+    ))
+}
+
+fn server() -> Server {
+    let serial = Arc::new(AtomicU32::new(0));
+    let numbered = async move |context: Context| -> Result<String> {
+        let number = context
+            .once("number", async {
+                Ok(serial.fetch_add(1, Ordering::Relaxed))
+            })
+            .await?;
+        context.roots("roots").await?;
+        Ok(number.to_string())
+    };
+    Server::new("test", "1")
+        .tool("order", "", order)
+        .tool(
+            "threaded",
+            "",
+            blocking(|context: Context| context.wait(order(context.clone()))),
+        )
+        .tool("wrapped", "", async |context: Context| {
+            order(context)
+                .await
+                .map_err(|error| anyhow::anyhow!(error).context("no order"))
+        })
+        .tool("numbered", "", numbered)
+}
+
+fn everything() -> Value {
+    json!({ "elicitation": {}, "sampling": {}, "roots": {} })
+}
+
+fn answer(question: &Value) -> Value {
+    match question["method"].as_str().unwrap() {
+        "elicitation/create" => {
+            json!({ "action": "accept", "content": { "count": 2, "size": "Small" } })
+        }
+        "sampling/createMessage" => {
+            json!({ "role": "assistant", "model": "m", "content": { "type": "text", "text": "Ada" } })
+        }
+        _ => json!({ "roots": [{ "uri": "file:///r" }] }),
+    }
+}
+
+/// `params`, with the answers to the questions in `reply`.
+fn retry(mut params: Value, reply: &Value) -> Value {
+    let questions = reply["result"]["inputRequests"].as_object().unwrap();
+    params["inputResponses"] = questions
+        .iter()
+        .map(|(key, question)| (key.clone(), answer(question)))
+        .collect();
+    params["requestState"] = reply["result"]["requestState"].clone();
+    params
+}
+
+/// Calls a tool, and answers whatever it asks in whichever way.
+async fn converse(client: &mut Client, tool: &str) -> Value {
+    let params = json!({ "name": tool });
+    let mut message = client.ask("tools/call", params.clone()).await;
+    loop {
+        if message.get("method").is_some() {
+            client
+                .send(&json!({ "jsonrpc": "2.0", "id": message["id"], "result": answer(&message) }))
+                .await;
+        } else if message["result"]["resultType"] == "input_required" {
+            client
+                .start(1, "tools/call", retry(params.clone(), &message))
+                .await;
+        } else {
+            return message;
+        }
+        message = client.receive().await;
+    }
+}
+
+#[tokio::test]
+async fn one_handler_works_in_both_eras() {
+    for revision in ["2025-06-18", "2025-11-25", STATELESS] {
+        let mut client = Client::connect(server(), revision, everything()).await;
+        for tool in ["order", "threaded"] {
+            assert_eq!(
+                text(&converse(&mut client, tool).await),
+                "2 Some(Small) for Ada in file:///r"
+            );
+        }
+        assert_eq!(text(&converse(&mut client, "numbered").await), "0");
+        assert_eq!(text(&converse(&mut client, "numbered").await), "1");
+    }
+}
+
+#[tokio::test]
+async fn a_form_keeps_to_the_subset_that_clients_take() {
+    let mut client = Client::connect(server(), "2025-11-25", everything()).await;
+    let question = client.ask("tools/call", json!({ "name": "order" })).await;
+    let fields = json!({ "count": { "type": "integer", "minimum": 0, "maximum": 5 }, "size": { "type": "string", "enum": ["Large", "Small"] } });
+    assert_eq!(
+        question["params"]["requestedSchema"],
+        json!({ "type": "object", "properties": fields, "required": ["count"] })
+    );
+
+    client.send(&cancel(1)).await;
+    assert_eq!(client.receive().await, cancel(question["id"].clone()));
+}
+
+#[tokio::test]
+async fn a_missing_capability_is_never_used() {
+    let mut client =
+        Client::connect(server(), STATELESS, json!({ "elicitation": { "url": {} } })).await;
+    for tool in ["order", "wrapped"] {
+        let error = converse(&mut client, tool).await["error"].take();
+        assert_eq!(
+            (&error["code"], &error["data"]),
+            (
+                &json!(-32021),
+                &json!({ "requiredCapabilities": { "elicitation": {} } })
+            )
+        );
+    }
+    let mut client = Client::connect(server(), "2025-03-26", everything()).await;
+    assert!(text(&converse(&mut client, "order").await).contains("capability"));
+}
+
+#[tokio::test]
+async fn answers_are_held_to_the_form_and_missing_ones_asked_again() {
+    let mut client = Client::connect(server(), STATELESS, everything()).await;
+    let mut with = async |answers| {
+        client
+            .ask(
+                "tools/call",
+                json!({ "name": "order", "inputResponses": answers }),
+            )
+            .await
+    };
+    assert_error(
+        &with(json!({ "order": 5 })).await,
+        -32602,
+        "the answer to `order` is malformed",
+    );
+    assert_error(
+        &with(json!({ "order": { "action": "accept", "content": { "count": 6 } } })).await,
+        -32602,
+        "at most 5",
+    );
+    assert!(with(json!({ "other": {} })).await["result"]["inputRequests"]["order"].is_object());
+    assert_eq!(
+        text(&with(json!({ "order": { "action": "decline" } })).await),
+        "nothing"
+    );
+}
+
+#[tokio::test]
+async fn state_is_good_only_unaltered_for_its_own_request_key_and_time() {
+    let connect = async |server| Client::connect(server, STATELESS, everything()).await;
+    let mut client = connect(server().state_key([1; 32])).await;
+    let params = json!({ "name": "numbered", "arguments": { "a": 1, "b": [2] } });
+    let again = retry(
+        params.clone(),
+        &client.ask("tools/call", params.clone()).await,
+    );
+
+    let state = again["requestState"].as_str().unwrap();
+    for (field, value) in [
+        ("requestState", json!(format!("{state}A"))),
+        ("requestState", json!(format!("A{}", &state[1..]))),
+        ("requestState", json!("")),
+        ("name", json!("order")),
+        ("arguments", json!({ "a": 1, "b": [3] })),
+    ] {
+        let mut altered = again.clone();
+        altered[field] = value;
+        assert_error(
+            &client.ask("tools/call", altered).await,
+            -32602,
+            "was altered",
+        );
+    }
+    assert_error(
+        &connect(server())
+            .await
+            .ask("tools/call", again.clone())
+            .await,
+        -32602,
+        "was altered",
+    );
+    assert_eq!(
+        text(
+            &connect(server().state_key([1; 32]))
+                .await
+                .ask("tools/call", again)
+                .await
+        ),
+        "0"
+    );
+
+    let mut client = connect(server().state_lifetime(Duration::ZERO)).await;
+    let late = retry(params.clone(), &client.ask("tools/call", params).await);
+    assert_error(&client.ask("tools/call", late).await, -32602, "expired");
+}
+
+#[tokio::test]
+async fn a_question_fails_when_no_answer_can_come() {
+    let mut client = Client::connect(server(), "2025-11-25", everything()).await;
+    let question = client.ask("tools/call", json!({ "name": "order" })).await;
+    client.send(&json!({ "jsonrpc": "2.0", "id": question["id"], "error": { "code": -1, "message": "no way" } })).await;
+    assert_eq!(
+        text(&client.receive().await),
+        "`elicitation/create` failed: no way"
+    );
+
+    client.ask("tools/call", json!({ "name": "order" })).await;
+    client.close().await;
+    assert!(text(&client.receive().await).contains("can no longer answer"));
+}
