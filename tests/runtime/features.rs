@@ -107,6 +107,26 @@ async fn each_revision_sees_only_its_own_fields() {
 }
 
 #[tokio::test]
+async fn a_generated_schema_holds_nothing_that_hosts_trip_on() {
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code, reason = "only its schema matters")]
+    struct Book {
+        pages: Vec<Page>,
+        anything: Value,
+    }
+
+    let mut client = connect(server().tool("t", "", async |_: Book| ()), STATELESS).await;
+    let number =
+        json!({ "type": "integer", "description": "Which one", "minimum": 0, "maximum": 300 });
+    let page = json!({ "type": "object", "properties": { "number": number, "label": { "type": ["string", "null"] } }, "required": ["number"] });
+    let properties = json!({ "pages": { "type": "array", "items": page }, "anything": {} });
+    assert_eq!(
+        client.result("tools/list", json!({})).await["tools"][0]["inputSchema"],
+        json!({ "type": "object", "properties": properties, "required": ["pages", "anything"] }),
+    );
+}
+
+#[tokio::test]
 async fn only_a_stateless_client_gets_structured_output_that_is_no_object() {
     for (revision, expected) in [("2025-11-25", None), (STATELESS, Some(json!([1])))] {
         let mut client = connect(

@@ -12,7 +12,7 @@ mod violation;
 use std::sync::OnceLock;
 
 use schemars::generate::SchemaSettings;
-use schemars::transform::ReplaceBoolSchemas;
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
@@ -60,10 +60,25 @@ fn plain(generate: fn(SchemaGenerator) -> Schema, mut settings: SchemaSettings) 
     settings.inline_subschemas = true;
     let mut objects_only = ReplaceBoolSchemas::default();
     objects_only.skip_additional_properties = true;
-    let mut schema = generate(settings.with_transform(objects_only).into_generator());
+    let settings = settings
+        .with_transform(objects_only)
+        .with_transform(RecursiveTransform(drop_rust_format));
+    let mut schema = generate(settings.into_generator());
     // It is the name of the Rust type.
     schema.remove("title");
     schema
+}
+
+/// Validators warn of, or refuse, formats such as `uint32`, which JSON Schema does not define.
+fn drop_rust_format(schema: &mut Schema) {
+    let format = schema
+        .get("format")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    let kind = format.trim_end_matches(|character: char| character.is_ascii_digit());
+    if matches!(kind, "int" | "uint" | "float" | "double") {
+        schema.remove("format");
+    }
 }
 
 /// The schema of a handler's arguments.
