@@ -27,6 +27,8 @@ pub struct Fault {
     pub mild: bool,
     /// Whether `detail` gives a cause, and not only a symptom.
     pub explained: bool,
+    /// Other faults that were seen before this one ended the session.
+    pub besides: Vec<Fault>,
 }
 
 impl Fault {
@@ -38,6 +40,7 @@ impl Fault {
             fix: None,
             mild: false,
             explained: true,
+            besides: Vec::new(),
         }
     }
 

@@ -18,12 +18,13 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
 
-use crate::client::{Cause, HandshakeError, Revision};
+use crate::client::{Cause, HandshakeError, Revision, flags};
 use crate::process::{self, Launch, LaunchArgs};
-use crate::result::{Direction, Failure, Kind, Run, Status};
+use crate::result::{Failure, Kind, Run, Status};
 use crate::{report, secrets};
 use fault::Stop;
 use session::Subject;
+use table::How;
 
 const EXAMPLES: &str = r#"Examples:
   linewire check -- python server.py
@@ -35,7 +36,6 @@ Exit status: 0 no check failed; 1 one did; 2 bad usage, or the server could not 
 
 /// How long a diagnosis waits on a server that has already failed to answer in the user's own time.
 const DIAGNOSIS_TIMEOUT: Duration = Duration::from_secs(2);
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// Find out why a server breaks, and how to fix it
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "JSON", requires = "tool")]
     args: Option<String>,
     /// How long to wait for the server to start, or for the tool. Other replies get half of it
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = timeout)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = flags::some_time)]
     timeout: Duration,
     /// Run only these checks, after the handshake
     #[arg(long, value_name = "CHECKS", value_delimiter = ',', value_parser = ids(), hide_possible_values = true)]
@@ -69,24 +69,12 @@ fn ids() -> PossibleValuesParser {
     PossibleValuesParser::new(table::all().map(|spec| spec.id))
 }
 
-fn timeout(text: &str) -> anyhow::Result<Duration> {
-    let timeout = humantime::parse_duration(text)?;
-    anyhow::ensure!(
-        !timeout.is_zero() && timeout <= LONGEST_TIMEOUT,
-        "expected more than 0s and at most 1h"
-    );
-    Ok(timeout)
-}
-
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.validate()?;
     let launch = args.launch.launch()?;
-    secrets::learn(&launch.command, &launch.env);
+
     let call = args.call()?;
-    let wanted = |id: &str| {
-        let among = |ids: &[String]| ids.iter().any(|named| named == id);
-        (args.only.is_empty() || among(&args.only)) && !among(&args.skip)
-    };
+    let wanted = |id: &str| args.wants(id);
 
     let mut run = Run::begin(Kind::Check);
     let server = runner::run(&Subject::new(launch, args.timeout, call), &wanted)?;
@@ -105,6 +93,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Args {
+    fn wants(&self, id: &str) -> bool {
+        let mut named = self.only.iter().filter_map(|named| table::find(named));
+        let asked = named.any(|spec| {
+            spec.id == id || (matches!(spec.how, How::Aside) && spec.needs.contains(&id))
+        });
+        (asked || self.only.is_empty()) && !self.skip.iter().any(|skipped| skipped == id)
+    }
+
     /// The parameters of a `tools/call` of the named tool.
     fn call(&self) -> anyhow::Result<Option<Value>> {
         let arguments = self.args.as_deref().unwrap_or("{}");
@@ -140,23 +136,24 @@ pub fn diagnose(launch: &Launch, error: &HandshakeError) -> Failure {
         _ => {}
     }
     let subject = Subject::new(launch.clone(), DIAGNOSIS_TIMEOUT, None);
-    match opening::open(&subject, Revision::LEGACY, launch.transport) {
-        Err(Stop::Unstartable(failure)) => *failure,
-        Err(Stop::Fault(fault)) if fault.explained => {
-            let spec = fault.check.and_then(table::find);
-            let stderr = fault
-                .traffic
-                .into_iter()
-                .filter(|line| line.direction == Direction::Stderr);
-            Failure {
-                started: false,
-                cause: fault.detail,
-                remedy: fault.fix.or(spec.map(|spec| spec.fix.to_owned())),
-                stderr: stderr.map(|line| line.text).collect(),
-            }
-        }
-        _ => as_seen(Some(
+    let cause = match opening::open(&subject, Revision::LEGACY, launch.transport) {
+        Err(Stop::Unstartable(failure)) => return *failure,
+        Err(Stop::Fault(fault)) if fault.explained => Some(*fault),
+        Err(Stop::Fault(fault)) => fault.besides.into_iter().next(),
+        _ => None,
+    };
+    let Some(fault) = cause else {
+        return as_seen(Some(
             "If it is only slow to start, give it longer. `linewire check` on the same command looks further.",
-        )),
+        ));
+    };
+    let usual_fix = fault
+        .check
+        .and_then(table::find)
+        .map(|spec| spec.fix.to_owned());
+    Failure {
+        cause: fault.detail,
+        remedy: fault.fix.or(usual_fix),
+        ..as_seen(None)
     }
 }

@@ -24,10 +24,34 @@ pub fn open(subject: &Subject, revision: Revision, transport: Transport) -> Outc
 
 /// Opens a session that has been sent nothing yet.
 pub fn complete(mut session: Session) -> Outcome<Session> {
-    greet(&mut session)?;
-    match first_requests(&mut session) {
+    let opened = greet(&mut session).and_then(|()| match first_requests(&mut session) {
         Err(Stop::Fault(symptom)) => explain_early_end(&mut session, *symptom),
-        other => other.map(|()| session),
+        other => other,
+    });
+    match opened {
+        Ok(()) => {
+            note_byte_order_mark(&mut session);
+            Ok(session)
+        }
+        // The pieces of a garbled reply are no log lines.
+        Err(Stop::Fault(mut fault)) if garbled_reply(&session).is_none() => {
+            fault.besides = std::mem::take(&mut session.observed);
+            Err(Stop::Fault(fault))
+        }
+        Err(stop) => Err(stop),
+    }
+}
+
+/// Our framer forgives one, and most hosts' do not.
+fn note_byte_order_mark(session: &mut Session) {
+    if session.connection.first_byte == "\u{feff}".bytes().next() {
+        session.observe("stdout-clean", |session| {
+            let fault = Fault::new(
+                "stdout starts with a byte-order mark, which is not JSON",
+                session.greeted.traffic(),
+            );
+            fault.fix("Write UTF-8 without a byte-order mark. In C#, use new UTF8Encoding(false).")
+        });
     }
 }
 
@@ -43,8 +67,7 @@ fn greet(session: &mut Session) -> Outcome {
     let (id, line) = opening_line(session);
     // A server that is gone already shows as a closed stdout below.
     let _ = session.send(line);
-    let mut heard = session
-        .listen_from_start(|session| session.has_reply(&id) || garbled_reply(session).is_some());
+    let mut heard = session.listen_from_start(|session| is_answered(session, &id));
     if heard.is_ok() {
         // What looked like a garbled reply may be a log of the real one, or only its first part.
         heard = session.listen(session.subject.grace(), |session| session.has_reply(&id));
@@ -219,40 +242,65 @@ fn explain_silence<T>(session: &mut Session, opening: &Id) -> Outcome<T> {
         }
     }
 
-    session.close_stdin();
-    let _ = session.listen(subject.grace() * 2, |session| session.has_reply(opening));
-    if session.has_reply(opening) || garbled_reply(session).is_some() {
-        // A slow start would look the same, but only once.
-        let mut fresh = session.again()?;
-        let (id, line) = opening_line(&mut fresh);
-        fresh.send(line)?;
-        fresh.close_stdin();
-        if fresh
-            .listen(subject.timeout, |fresh| {
-                fresh.has_reply(&id) || garbled_reply(fresh).is_some()
-            })
-            .is_ok()
-        {
-            let detail = "the reply comes only once stdin is closed: it is never flushed, or the server reads all its input first";
-            return fresh
-                .fault(detail)
-                .of("flush")
-                .fix(subject.languages.flush_fix())
-                .stop();
-        }
-    } else {
-        wants_headers(session)?;
+    answers_only_at_the_end(session)?;
+    wants_headers(session)?;
+    if let Some(refusal) = session.unasked.first() {
+        let detail =
+            "`initialize` is not handled: the server answered with an error that has no id";
+        return Fault::new(detail, refusal.transcript.traffic())
+            .of("handshake")
+            .stop();
     }
     silence.stop()
+}
+
+fn is_answered(session: &Session, id: &Id) -> bool {
+    session.has_reply(id) || garbled_reply(session).is_some()
+}
+
+/// Fails if closing stdin is what brings the reply out.
+fn answers_only_at_the_end(session: &mut Session) -> Outcome {
+    let subject = session.subject;
+    let mut closed = session.again()?;
+    let (id, line) = opening_line(&mut closed);
+    let _ = closed.send(line);
+    closed.close_stdin();
+    if closed
+        .listen(subject.timeout, |closed| is_answered(closed, &id))
+        .is_err()
+    {
+        return Ok(());
+    }
+
+    // A first start that had to download something looks the same, but only once.
+    let took = closed.connection.process.spawned_at().elapsed();
+    let mut open = closed.again()?;
+    let (id, line) = opening_line(&mut open);
+    let _ = open.send(line);
+    if open
+        .listen(took * 2 + subject.grace(), |open| is_answered(open, &id))
+        .is_ok()
+    {
+        return Ok(());
+    }
+    let detail = "the reply comes only once stdin is closed: it is never flushed, or the server reads all its input first";
+    closed
+        .fault(detail)
+        .of("flush")
+        .fix(subject.languages.flush_fix())
+        .stop()
 }
 
 /// Fails if the server answers once the request is framed as in the Language Server Protocol.
 fn wants_headers(session: &mut Session) -> Outcome {
     let mut fresh = session.again()?;
     let (id, line) = opening_line(&mut fresh);
-    let answered = |fresh: &Session| fresh.has_reply(&id) || garbled_reply(fresh).is_some();
+
     let _ = fresh.send(format!("Content-Length: {}\r\n\r\n{line}", line.len()));
-    if fresh.listen(fresh.subject.patience(), answered).is_ok() {
+    if fresh
+        .listen(fresh.subject.patience(), |fresh| is_answered(fresh, &id))
+        .is_ok()
+    {
         let detail = "the server answers only a request that has a Content-Length header, as in the Language Server Protocol";
         return fresh.fault(detail).of("framing").stop();
     }

@@ -9,7 +9,7 @@ use super::fault::{Fault, Outcome, Stop};
 use super::opening::{self, NOT_MODERN};
 use super::session::{Session, Subject};
 use super::table::{self, How, Scope, Spec};
-use crate::client::Revision;
+use crate::client::{self, Revision};
 use crate::process::{self, Transport};
 use crate::result::{Check, Server, Status};
 
@@ -163,6 +163,11 @@ impl<'a> Runner<'a> {
         if !self.eras.contains(&setting.revision) {
             self.eras.push(setting.revision);
             self.server.revision = Some(first.revision.to_string());
+            self.server.identity = self
+                .server
+                .identity
+                .take()
+                .or(client::identity(&first.greeting));
         }
         self.gather(&mut first)?;
         let opened = Setting::of(&first);
@@ -201,6 +206,11 @@ impl<'a> Runner<'a> {
             };
             self.spinner
                 .set_message(format!("{}: {}", spec.id, setting.describe()));
+            session.strays_break = if spec.scope == Scope::Tool {
+                "tool-stdout"
+            } else {
+                "stdout-clean"
+            };
             let outcome = check(&mut session).map_err(as_fault);
             self.record(Setting::of(&session), spec.id, outcome)?;
             self.gather(&mut session)?;
@@ -242,7 +252,10 @@ impl<'a> Runner<'a> {
             .is_some_and(|check| check.status >= Status::Warn)
     }
 
-    fn block(&mut self, setting: Setting, fault: Fault) {
+    fn block(&mut self, setting: Setting, mut fault: Fault) {
+        for other in std::mem::take(&mut fault.besides) {
+            let _ = self.record(setting, other.check.unwrap_or_default(), other.stop());
+        }
         let id = fault.check.unwrap_or("handshake");
         self.blocker = Some(id);
         let _ = self.record(setting, id, fault.stop());
@@ -254,7 +267,9 @@ impl<'a> Runner<'a> {
                 .check
                 .and_then(table::find)
                 .filter(|spec| self.obstacle(spec).is_none());
-            if let Some(spec) = id {
+            // What a tool prints may leave its buffer at any later time.
+            let repeated = fault.check == Some("stdout-clean") && self.has_finding("tool-stdout");
+            if let Some(spec) = id.filter(|_| !repeated) {
                 self.record(Setting::of(session), spec.id, fault.stop())?;
             }
         }

@@ -27,6 +27,17 @@ impl Transcript {
             .push_back((direction, head(line).to_vec(), line.len()));
     }
 
+    /// Drops the latest line that equals `line`.
+    pub fn forget(&mut self, line: &[u8]) {
+        if let Some(at) = self
+            .lines
+            .iter()
+            .rposition(|(_, kept, _)| kept == head(line))
+        {
+            self.lines.remove(at);
+        }
+    }
+
     pub fn clear(&mut self) {
         self.lines.clear();
     }

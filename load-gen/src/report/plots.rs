@@ -33,37 +33,50 @@ pub fn describe(run: &Run, entries: &[Entry], doc: &mut Document) {
         |settings| settings.rate_rps,
         doc,
     );
-    for entries in entries.chunks(MOST_SERIES) {
-        percentiles(entries, doc);
-        over_time(
-            entries,
-            "Throughput",
-            throughput_axis(),
-            |moment| Some(moment.throughput_rps),
-            doc,
-        );
-        over_time(entries, "p99", latency_axis(), |moment| moment.p99_us, doc);
-        let memory = Axis::new("All clients", Unit::Bytes, Scale::Linear);
-        over_time(
-            entries,
-            "Memory",
-            memory,
-            |moment| Some(moment.memory_bytes? as f64),
-            doc,
-        );
-        if entries
-            .iter()
-            .flat_map(|(server, _)| &server.timeline)
-            .any(|moment| moment.failed_rps > 0.0)
-        {
-            over_time(
-                entries,
-                "Failures",
-                throughput_axis(),
-                |moment| Some(moment.failed_rps),
-                doc,
-            );
+    // Too many for one chart: set the servers against each other at each point of the sweep.
+    let by_load =
+        entries.len() > MOST_SERIES && !entries.iter().map(|(server, _)| &server.name).all_equal();
+    let mut groups: Vec<Vec<Entry>> = Vec::new();
+    for entry in entries {
+        let fits = |group: &&mut Vec<Entry>| {
+            group.len() < MOST_SERIES && (!by_load || group[0].0.settings == entry.0.settings)
+        };
+        match groups.iter_mut().find(fits) {
+            Some(group) => group.push(entry.clone()),
+            None => groups.push(vec![entry.clone()]),
         }
+    }
+    groups.iter().for_each(|entries| course(entries, doc));
+}
+
+/// How the runs of `entries` went.
+fn course(entries: &[Entry], doc: &mut Document) {
+    percentiles(entries, doc);
+    over_time(
+        entries,
+        "Throughput",
+        throughput_axis(),
+        |moment| Some(moment.throughput_rps),
+        doc,
+    );
+    over_time(entries, "p99", latency_axis(), |moment| moment.p99_us, doc);
+    let memory = Axis::linear("All clients", Unit::Bytes);
+    over_time(
+        entries,
+        "Memory",
+        memory,
+        |moment| Some(moment.memory_bytes? as f64),
+        doc,
+    );
+    let mut moments = entries.iter().flat_map(|(server, _)| &server.timeline);
+    if moments.any(|moment| moment.failed_rps > 0.0) {
+        over_time(
+            entries,
+            "Failures",
+            throughput_axis(),
+            |moment| Some(moment.failed_rps),
+            doc,
+        );
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
 use super::recognise;
 
 const MASK: &str = "***";
@@ -12,6 +14,11 @@ const SHORTEST: usize = 4;
 const DISTINCTIVE: usize = 8;
 /// A text this long may have been cut, in the middle of a secret.
 const MAYBE_CUT: usize = 80;
+const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 #[derive(Default)]
 pub struct Known {
@@ -28,8 +35,12 @@ impl Known {
             .filter(|line| line.len() >= SHORTEST)
         {
             let json = serde_json::Value::from(line).to_string();
-            self.spellings
-                .extend([line.to_owned(), json[1..json.len() - 1].to_owned()]);
+            self.spellings.extend([
+                line.to_owned(),
+                json[1..json.len() - 1].to_owned(),
+                utf8_percent_encode(line, URL_RESERVED).to_string(),
+                percent_decode_str(line).decode_utf8_lossy().into_owned(),
+            ]);
         }
     }
 
@@ -212,6 +223,8 @@ mod tests {
         for (echo, expected) in [
             ("got open \"sesame\"/42.", "got ***."),
             (r#"{"v":"open \"sesame\"/42"}"#, r#"{"v":"***"}"#),
+            ("GET /open%20%22sesame%22%2F42", "GET /***"),
+            ("denied for p@ssword", "denied for ***"),
             ("second-line", "***"),
             ("got open \"ses…", "got ***…"),
             ("sesame\"/42 was refused", "*** was refused"),

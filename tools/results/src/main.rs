@@ -7,6 +7,7 @@ mod cost;
 mod lab;
 mod load;
 mod machine;
+mod matrix;
 mod page;
 mod part;
 mod peer;
@@ -34,6 +35,7 @@ const PARTS: &[Entry] = &[
     Entry::of::<allocator::Allocator>(),
     Entry::of::<cost::Cost>(),
     Entry::of::<validation::Validation>(),
+    Entry::of::<matrix::Matrix>(),
 ];
 
 const EXAMPLES: &str = "\

@@ -100,6 +100,8 @@ pub struct Session<'a> {
     next_id: u64,
     /// What the server was last given, to complete "after ...".
     trial: String,
+    /// The tail of stderr before that, which has nothing to do with it.
+    earlier_stderr: Vec<String>,
 }
 
 impl<'a> Session<'a> {
@@ -140,6 +142,7 @@ impl<'a> Session<'a> {
             replies: HashMap::new(),
             next_id: 1,
             trial: "its start".to_owned(),
+            earlier_stderr: Vec::new(),
             transcript: Transcript::default(),
         })
     }
@@ -159,6 +162,10 @@ impl<'a> Session<'a> {
     pub fn begin(&mut self, trial: impl Into<String>) {
         self.trial = trial.into();
         self.transcript.clear();
+        // Until the greeting, all that the server has said may explain its silence.
+        if !self.greeting.is_null() {
+            self.earlier_stderr = self.connection.process.stderr_tail();
+        }
     }
 
     pub fn new_id(&mut self) -> Id {
@@ -264,7 +271,14 @@ impl<'a> Session<'a> {
 
     /// Makes sure that the server has read everything so far, and is still serving.
     pub fn sync(&mut self) -> Outcome {
-        self.request(self.plain_method(), json!({})).map(drop)
+        let id = self.new_id();
+        let line = self.plain_line(&id);
+        self.send(&line)?;
+        self.reply(&id, self.subject.patience())?;
+        self.transcript.forget(line.as_bytes());
+        self.transcript.forget(&self.last_line);
+        self.note(Direction::Event, b"(a later request was answered)");
+        Ok(())
     }
 
     /// The reply to `id`, or `None` if the server has passed over it and gone on.
@@ -350,8 +364,10 @@ impl<'a> Session<'a> {
         fault
     }
 
+    /// The end of what the server has logged during the current experiment.
     pub fn stderr(&self) -> Vec<String> {
-        let lines = self.connection.process.stderr_tail();
+        let mut lines = self.connection.process.stderr_tail();
+        lines.retain(|line| !self.earlier_stderr.contains(line));
         let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
         last.iter().map(|line| quote(line.as_bytes())).collect()
     }
@@ -367,10 +383,7 @@ impl<'a> Session<'a> {
         match self.connection.process.wait_exit(time_to_exit) {
             Some(status) => process::describe_exit(status),
             None if closed => "closed its stdin or stdout".to_owned(),
-            None => format!(
-                "gave no answer within {}",
-                humantime::format_duration(waited)
-            ),
+            None => format!("gave no answer within {waited:?}"),
         }
     }
 

@@ -58,7 +58,7 @@ pub const CHECKS: &[Spec] = &[
         fix: "At the end of input, wait for running requests and flush stdout before you exit.",
         severity: Status::Warn,
         scope: Scope::EachTransport,
-        needs: &[],
+        needs: &["tool-call"],
         how: How::Open(eof_replies),
     },
     Spec {
@@ -115,7 +115,8 @@ pub const CHECKS: &[Spec] = &[
 
 fn full_stderr(session: &mut Session) -> Outcome {
     let logged = |session: &Session| {
-        session.stderr();
+        // Asking for the tail reads what is waiting.
+        session.connection.process.stderr_tail();
         session.connection.process.stderr_bytes()
     };
     session.begin("plain requests");
@@ -130,6 +131,7 @@ fn full_stderr(session: &mut Session) -> Outcome {
     }
 
     session.stop();
+    // With its stderr unread, nothing may ask for the tail before the end: that would read it.
     let launch = Launch {
         transport: session.transport,
         drain_stderr: false,
@@ -141,11 +143,13 @@ fn full_stderr(session: &mut Session) -> Outcome {
         &launch,
     )?)?;
     let began = Instant::now();
-    for sent in 1..=(STDERR_ROOM / for_each).min(MOST_REQUESTS) {
+    unread.begin("many requests with its stderr unread");
+    for _ in 0..(STDERR_ROOM / for_each).min(MOST_REQUESTS) {
         if began.elapsed() > unread.subject.patience() {
             return skip("the server is too slow to fill its stderr within --timeout");
         }
-        unread.begin(format!("{sent} requests with its stderr unread"));
+
+        unread.transcript.clear();
         unread.sync()?;
     }
     Ok(())
@@ -165,10 +169,7 @@ fn wait_exit(session: &mut Session) -> Outcome<ExitStatus> {
         }
     }
     session
-        .fault_after(&format!(
-            "was still running {} later",
-            humantime::format_duration(patience)
-        ))
+        .fault_after(&format!("was still running {patience:?} later"))
         .stop()
 }
 

@@ -165,6 +165,8 @@ fn unknown_method(session: &mut Session) -> Outcome {
     };
     match reply["error"]["code"].as_i64() {
         Some(METHOD_NOT_FOUND) => Ok(()),
+        // An error of the wrong shape is a finding of its own.
+        None if reply.get("error").is_some() => Ok(()),
         Some(code) => session
             .fault(format!(
                 "an unknown method was refused with {code}, not -32601"
@@ -274,7 +276,9 @@ fn envelope(session: &mut Session) -> Outcome {
             .is_none_or(|reply| reply["error"]["code"] != code)
         {
             return session
-                .fault(format!("{trial} was not refused with {code}"))
+                .fault(format!(
+                    "{trial}, sent after valid ones, was not refused with {code}"
+                ))
                 .stop();
         }
     }

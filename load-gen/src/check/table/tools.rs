@@ -208,7 +208,6 @@ fn complaint(reply: &Value) -> String {
 }
 
 fn tool_call(session: &mut Session) -> Outcome {
-    session.strays_break = "tool-stdout";
     session.progress.clear();
     let id = start_call(session, "a call of the tool")?;
     let reply = session.reply(&id, session.subject.timeout).map_err(|stop| match stop {

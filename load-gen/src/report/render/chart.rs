@@ -12,6 +12,8 @@ use crate::report::unit::Unit;
 const SIZE: (u32, u32) = (480, 300);
 const FONT: (&str, u32) = ("sans-serif", 16);
 const MOST_TICKS: f64 = 5.0;
+/// Fewer than other ticks, as their labels are long.
+const MOST_NINES: f64 = 4.0;
 /// The ratio of largest to smallest value from which a wide scale turns logarithmic.
 const WIDE_SPAN: f64 = 30.0;
 /// Legible on both a light and a dark page.
@@ -101,8 +103,9 @@ impl Ruler {
         let (min, max) = values.minmax().into_option().unwrap_or((0.0, 1.0));
         let logarithmic = axis.scale == Scale::Wide && min > 0.0 && max / min >= WIDE_SPAN;
         let (ticks, position): (Vec<f64>, fn(f64) -> f64) = if axis.scale == Scale::Nines {
-            let ticks =
-                steps(0.0, nines(max).max(1.0), 1.0).map(|nines| 100.0 - 10f64.powf(2.0 - nines));
+            let most = nines(max).max(1.0);
+            let ticks = steps(0.0, most, (most / MOST_NINES).ceil())
+                .map(|nines| 100.0 - 10f64.powf(2.0 - nines));
             (ticks.collect(), nines)
         } else if logarithmic {
             (

@@ -5,6 +5,9 @@ use askama::Template;
 use super::chart;
 use crate::report::document::{Block, Cell, Document, Mark, Tone};
 
+/// A longer cell wraps. A table of shorter ones scrolls on a narrow screen.
+const LONGEST_LABEL: usize = 32;
+
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
@@ -49,7 +52,8 @@ impl Mark {
 impl Cell {
     fn class(&self) -> &'static str {
         match self {
-            Self::Text(_) => "text",
+            Self::Text(text) if text.len() > LONGEST_LABEL => "prose",
+            Self::Text(_) => "label",
             Self::Figure(..) => "figure",
             Self::Verdict(tone, _) => tone.class(),
         }

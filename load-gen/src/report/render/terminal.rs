@@ -2,6 +2,7 @@
 
 use console::{Alignment, Style, Term, measure_text_width, pad_str};
 use itertools::Itertools;
+use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::bar_lines;
@@ -53,13 +54,20 @@ impl Terminal {
             Block::Facts(facts) => self.facts(facts),
             Block::Table(table) => self.table(table),
             Block::Note(note) => self.note(note),
-            Block::Code(lines) => lines
-                .iter()
-                .flat_map(|line| self.wrap(line, "    ", "      "))
-                .collect(),
+            Block::Code(lines) => lines.iter().flat_map(|line| self.code(line)).collect(),
             Block::Bars(bars) => bar_lines(bars, self.width),
             Block::Charts(_) => Vec::new(),
         }
+    }
+
+    /// Fills each line to the edge, since JSON has no spaces to break at.
+    fn code(&self, line: &str) -> Vec<String> {
+        let characters =
+            WordSeparator::Custom(|line| Box::new(line.split_inclusive(|_| true).map(Word::from)));
+        let options = Options::new(self.width)
+            .initial_indent("    ")
+            .subsequent_indent("      ");
+        wrap_at(characters, line, options)
     }
 
     fn note(&self, note: &Note) -> Vec<String> {
@@ -194,8 +202,12 @@ impl Terminal {
 
 /// Breaks only at spaces where it can, so that flags and paths stay whole.
 fn wrap(text: &str, options: Options) -> Vec<String> {
+    wrap_at(WordSeparator::AsciiSpace, text, options)
+}
+
+fn wrap_at(separator: WordSeparator, text: &str, options: Options) -> Vec<String> {
     let options = options
-        .word_separator(WordSeparator::AsciiSpace)
+        .word_separator(separator)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
     textwrap::wrap(text, options)
