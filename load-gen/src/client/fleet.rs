@@ -58,7 +58,7 @@ impl Fleet {
         start: &Start,
         mut on_progress: impl FnMut(usize),
     ) -> Result<(), HandshakeError> {
-        let cores = super::cores();
+        let cores = process::cores();
         while self.connections.len() < start.clients {
             let latest = self
                 .connections

@@ -18,8 +18,3 @@ pub use handshake::{Cause, Greeting, HandshakeError, identity, probe};
 pub use link::MAX_LINE_BYTES;
 pub use revision::Revision;
 pub use workload::{Workload, WorkloadArgs, recording};
-
-/// How many cores this process may use.
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}

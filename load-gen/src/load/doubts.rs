@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::args::Point;
 use super::costs::Costs;
-use crate::client::{self, Measurement, Revision};
+use crate::client::{Measurement, Revision};
 use crate::result::{Cleanup, Concern, Run};
-use crate::{secrets, text};
+use crate::{process, secrets, text};
 
 /// A generator thread that is on a core for more of the time than this makes replies wait.
 const BUSIEST: f64 = 0.9;
@@ -36,7 +36,7 @@ pub(super) fn about_figures(
         ..
     } = *measurement;
     let servers = costs.per_client.cpu_percent.unwrap_or(0.0) / 100.0 * start.clients as f64;
-    let used = (servers + busy * pace.threads_for(start.clients) as f64) / client::cores() as f64;
+    let used = (servers + busy * pace.threads_for(start.clients) as f64) / process::cores() as f64;
     let generator = if busy > BUSIEST || (busy > BUSIEST_WHEN_CROWDED && used > CROWDED) {
         Some(Concern::GeneratorBound { busy })
     } else {

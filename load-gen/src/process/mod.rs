@@ -22,7 +22,7 @@ use rustix::process::{Pid, Signal, kill_process};
 pub use interrupt::interrupted;
 pub use keeper::supervise;
 pub use launch::{Launch, LaunchArgs, Transport};
-pub use room::make_room_for;
+pub use room::{cores, make_room_for};
 pub use stop::{GRACE, adopted, stop};
 
 /// The most that every pipe takes without a reader, even one that the user's quota has shrunk.

@@ -62,3 +62,8 @@ pub(super) fn shrunken_pipe(pipe: &File) -> Option<usize> {
 pub(super) fn shrunken_pipe(_: &File) -> Option<usize> {
     None
 }
+
+/// How many cores this process may use.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

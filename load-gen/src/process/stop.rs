@@ -1,23 +1,30 @@
 //! Ending process trees as the protocol asks: close stdin, wait, SIGTERM, wait, SIGKILL.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{self, Read};
 use std::process::ExitStatus;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
 use super::{Process, keeper, pause, send};
 use crate::result::Cleanup;
-use crate::usage::ProcessTable;
+use crate::usage::{self, ProcessTable};
 
 /// How long the official clients wait at each step.
 pub const GRACE: Duration = Duration::from_secs(2);
 
+/// The most that a step is drawn out to for processes that are only waiting for a core.
+const LONGEST_STEP: Duration = Duration::from_secs(30);
+const WORK_SAMPLE: usize = 32;
+const WORK_GLANCE: Duration = Duration::from_millis(200);
+
 /// Ends the trees of `processes` together, and counts how each process in them ended.
 ///
-/// A step lasts until none has ended for `grace`, so a large fleet is not cut short for being
-/// large. An orphan that has also left its group cannot be traced to a server, and goes with the
-/// last servers to be stopped.
+/// A step lasts until none has ended for `grace`, and longer while they compete for the cores, so a
+/// large fleet is not cut short for being large. An orphan that has also left its group cannot be
+/// traced to a server, and goes with the last servers to be stopped.
 pub fn stop<'a>(processes: impl IntoIterator<Item = &'a mut Process>, grace: Duration) -> Cleanup {
     let mut processes: Vec<_> = processes
         .into_iter()
@@ -101,6 +108,21 @@ impl Trees {
         before.difference(&self.alive).count() as u64
     }
 
+    /// Whether the processes are using the CPU, as a crowd of interpreters does on its way out.
+    fn are_working(&self) -> bool {
+        let sample: Vec<u32> = self.alive.iter().copied().take(WORK_SAMPLE).collect();
+        let cpu = || {
+            usage::measure(&sample)
+                .total()
+                .scaled(self.alive.len(), sample.len())
+                .cpu
+        };
+        let before = cpu();
+        thread::sleep(WORK_GLANCE);
+        // It also changes when one of them ends.
+        cpu().abs_diff(before) > WORK_GLANCE / 20
+    }
+
     /// Sends `signal` once to each process, and returns how many end in time.
     fn wait(
         &mut self,
@@ -111,7 +133,15 @@ impl Trees {
         let began = Instant::now();
         let (mut ended, mut fewest, mut progressed) = (0, self.alive.len(), began);
         let mut signalled = HashSet::new();
-        while !self.alive.is_empty() && progressed.elapsed() < patience {
+        let crowd = self.alive.len().div_ceil(super::cores()) as u32;
+        let longest = (patience * crowd).min(LONGEST_STEP);
+        while !self.alive.is_empty() {
+            if progressed.elapsed() >= patience {
+                if began.elapsed() >= longest || !self.are_working() {
+                    break;
+                }
+                progressed = Instant::now();
+            }
             if let Some(signal) = signal {
                 let fresh = self.alive.iter().filter(|&&pid| signalled.insert(pid));
                 fresh.for_each(|&pid| send(pid, signal));
@@ -130,10 +160,9 @@ impl Trees {
 
 impl Process {
     fn discard_stdout(&self) {
-        use std::io::{Read, copy, sink};
         const AT_A_TIME: u64 = 16 << 20;
         if let Some(stdout) = self.stdout() {
-            let _ = copy(&mut stdout.take(AT_A_TIME), &mut sink());
+            let _ = io::copy(&mut stdout.take(AT_A_TIME), &mut io::sink());
         }
     }
 }

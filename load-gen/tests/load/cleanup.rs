@@ -116,3 +116,18 @@ fn a_limit_that_rules_the_run_out_is_named_up_front() {
         .exits(2)
         .assert_says("ulimit -Hn");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn servers_that_only_wait_for_a_core_are_not_signalled() {
+    // On one core, none of the 25 has had its 100 ms by the end of the 2 s of grace.
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let mut one_core = rustix::thread::CpuSet::new();
+    one_core.set((0..).find(|&core| allowed.is_set(core)).unwrap());
+    rustix::thread::sched_setaffinity(None, &one_core).unwrap();
+
+    let report = Bench::new()
+        .load("--clients 25 --rate 10 -- ./server slow-exit=100")
+        .exits(0);
+    assert_eq!(report.figure("cleanup/exited"), 25.0);
+}

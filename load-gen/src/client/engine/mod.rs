@@ -18,7 +18,8 @@ use std::{panic, thread};
 
 use anyhow::Context;
 
-use super::{Fleet, Workload, cores};
+use super::{Fleet, Workload};
+use crate::process::cores;
 pub use schedule::Arrivals;
 use session::Plan;
 pub use tally::Measurement;

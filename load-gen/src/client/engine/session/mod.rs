@@ -14,9 +14,9 @@ use super::pending::{Pending, Request};
 use super::schedule::Schedule;
 use super::tally::{Outcome, Tally};
 use super::{Nanos, Pace, nanos};
-use crate::client::cores;
 use crate::client::link::{self, Link, MAX_DEPTH, MAX_LINE_BYTES, SAMPLE_BYTES};
 use crate::client::workload::{Draw, Expect, Script};
+use crate::process::cores;
 
 /// No request is rendered while this much waits for the server to read it.
 const BACKLOG_BYTES: usize = 64 * 1024;
