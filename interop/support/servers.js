@@ -1,0 +1,25 @@
+// Where `interop/run` puts the programs under test.
+import { spawn } from "node:child_process";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+export const projectPath = (path) => resolve(import.meta.dirname, "../..", path);
+
+export const linewire = projectPath("target/debug/linewire");
+export const referenceServer = projectPath("target/debug/linewire-server");
+export const fixtureServer = projectPath("interop/target/debug/fixture-server");
+export const readmeServer = projectPath("interop/target/debug/readme-example");
+
+export const MODERN = "2026-07-28";
+export const LATEST_LEGACY = "2025-11-25";
+export const metaKey = (name) => `io.modelcontextprotocol/${name}`;
+
+/** Starts a stdio server, and calls `onMessage` with each line that it writes. */
+export function startServer(command, onMessage) {
+  const child = spawn(command, { stdio: ["pipe", "pipe", "inherit"] });
+  createInterface(child.stdout).on("line", (line) => onMessage(JSON.parse(line)));
+  return {
+    send: (message) => child.stdin.write(JSON.stringify(message) + "\n"),
+    close: () => child.stdin.end(),
+  };
+}
