@@ -161,23 +161,24 @@ fn try_writing(path: &Path) -> io::Result<()> {
 }
 
 /// Goes through the JSON form, so that no field can be forgotten.
-fn scrubbed(mut run: Run) -> anyhow::Result<Run> {
-    for server in &mut run.servers {
-        server.command = secrets::scrub_command(&server.command);
-    }
+fn scrubbed(run: Run) -> anyhow::Result<Run> {
     let mut json = serde_json::to_value(run)?;
-    scrub(&mut json);
+    scrub("", &mut json);
     serde_path_to_error::deserialize(json).context("cannot mask the secrets in the result")
 }
 
-fn scrub(json: &mut Value) {
+fn scrub(name: &str, json: &mut Value) {
     match json {
+        _ if VOCABULARY.contains(&name) => {}
         Value::String(text) => *text = secrets::scrub(text),
-        Value::Array(items) => items.iter_mut().for_each(scrub),
+        Value::Array(words) if name == "command" => {
+            let words = words.iter().filter_map(Value::as_str).map(str::to_owned);
+            *json = secrets::scrub_command(&words.collect_vec()).into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub(name, item)),
         Value::Object(members) => members
             .iter_mut()
-            .filter(|(name, _)| !VOCABULARY.contains(&name.as_str()))
-            .for_each(|(_, member)| scrub(member)),
+            .for_each(|(name, member)| scrub(name, member)),
         _ => {}
     }
 }

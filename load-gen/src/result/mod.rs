@@ -17,7 +17,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 pub use check::{Check, Direction, Status, Traffic};
-pub use latency::{Bucket, Latency, Percentile};
+pub use latency::Latency;
 pub use load::{
     Cleanup, Comparison, Counted, Moment, Repeat, Requests, Settings, Spread, Step, Wire,
 };

@@ -88,16 +88,16 @@ fn load_and_plan_give_the_same_diagnosis() {
             .iter()
             .find(|check| check["status"] == "fail")
             .unwrap();
-        let load = Checked::of(
-            &command(&format!(
-                "load --json - --start-timeout 1s -- FAULTY {fault}"
-            ))
-            .output()
-            .unwrap(),
-        );
-        assert_eq!(load.code, Some(2));
-        assert_eq!(load.server["failure"]["cause"], finding["detail"]);
-        assert_eq!(load.server["failure"]["remedy"], finding["fix"]);
+        for subcommand in ["load --start-timeout", "plan --startup-timeout"] {
+            let line = format!("{subcommand} 1s --json - -- FAULTY {fault}");
+            let failed = Checked::of(&command(&line).output().unwrap());
+            assert_eq!(failed.code, Some(2), "{line}");
+            assert_eq!(
+                failed.server["failure"]["cause"], finding["detail"],
+                "{line}"
+            );
+            assert_eq!(failed.server["failure"]["remedy"], finding["fix"], "{line}");
+        }
     }
 }
 

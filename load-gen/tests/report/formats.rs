@@ -1,0 +1,140 @@
+//! Each format shows the result, and keeps a server's text from becoming anything else.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::{Desk, Ran, SAMPLES, sample};
+
+const HOSTILE: &str = "=1+1;@x <script>alert(1)</script> [a](b) | ``` \u{1b}[2J\n# x";
+
+fn hostile_desk() -> Desk {
+    let desk = Desk::new();
+    desk.edit("hostile.json", |server| {
+        server["name"] = HOSTILE.into();
+        server["command"] = json!([HOSTILE]);
+        server["errors"] = json!([{"text": HOSTILE, "count": 1}]);
+        server["failure"] = json!({"started": true, "cause": HOSTILE, "stderr": [HOSTILE]});
+    });
+    desk
+}
+
+#[test]
+fn the_terminal_report_is_as_expected() {
+    insta::assert_snapshot!(Desk::new().report("load-1.json").stdout);
+}
+
+#[test]
+fn the_markdown_report_is_as_expected() {
+    insta::assert_snapshot!(Desk::new().report("check-1.json --markdown -").stdout);
+}
+
+#[test]
+fn no_line_is_wider_than_the_terminal() {
+    let desk = Desk::new();
+    for (name, columns) in itertools::iproduct!(SAMPLES, [30, 60, 80]) {
+        let ran = Ran::of(
+            desk.command(&format!("report {name}"))
+                .env("COLUMNS", columns.to_string()),
+        );
+        assert!(ran.stdout.lines().count() > 20);
+        for line in ran.stdout.lines() {
+            assert!(console::measure_text_width(line) <= columns, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let ran = Ran::of(
+        Desk::new()
+            .command("report load-1.json")
+            .stdout(Stdio::from(writer)),
+    );
+    assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
+}
+
+#[test]
+fn the_page_has_every_chart_and_loads_nothing() {
+    let page = Desk::new().report("load-1.json --html -").stdout;
+    for title in [
+        "Latency by percentile",
+        "Throughput over time",
+        "Memory over time",
+        "p99 by requests in flight",
+    ] {
+        assert!(
+            page.contains(&format!("<figcaption>{title}</figcaption>\n<svg")),
+            "{title}"
+        );
+    }
+    for outside in ["<script", "<link", "src=", "href=", "url("] {
+        assert!(!page.contains(outside), "{outside}");
+    }
+}
+
+#[test]
+fn the_csv_holds_bare_numbers_under_their_units() {
+    let table = Desk::new().report("load-1.json --csv -").stdout;
+    let mut reader = csv::Reader::from_reader(table.as_bytes());
+    let rows: Vec<std::collections::HashMap<String, String>> =
+        reader.deserialize().map(Result::unwrap).collect();
+    let saved = &sample("load-1.json")["servers"][3];
+    assert_eq!(rows.len(), 4);
+    assert_eq!(rows[3]["p99_us"], saved["latency_us"]["p99"].to_string());
+    assert_eq!(rows[3]["failed"], saved["requests"]["failed"].to_string());
+}
+
+#[test]
+fn hostile_text_stays_text() {
+    let desk = hostile_desk();
+    let [terminal, page, markdown, table] = ["", "--html -", "--markdown -", "--csv -"]
+        .map(|flag| desk.report(&format!("hostile.json {flag}")).stdout);
+    for report in [&terminal, &page, &markdown, &table] {
+        assert!(
+            report.contains("alert(1)") && !report.contains('\u{1b}') && !report.contains("\n# x")
+        );
+    }
+    assert!(!page.contains("<script"));
+    let outside_fences: String = markdown.split("````").step_by(2).collect();
+    assert!(outside_fences.contains(r"\<script\>alert(1)\</script\> \[a\](b) \| \`\`\`"));
+    assert!(!outside_fences.contains("<script>"));
+    assert!(table.lines().nth(1).unwrap().starts_with("'=1+1;'@x"));
+}
+
+#[test]
+fn no_figure_breaks_a_report() {
+    fn set_figures(json: &mut Value, figure: f64) {
+        match json {
+            Value::Number(number) if number.is_f64() => *json = figure.into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| set_figures(item, figure)),
+            Value::Object(members) => members
+                .values_mut()
+                .for_each(|member| set_figures(member, figure)),
+            _ => {}
+        }
+    }
+    let desk = Desk::new();
+    for (name, figure) in itertools::iproduct!(SAMPLES, [0.0, -1.0, 1e-300, f64::MAX]) {
+        let mut result = sample(name);
+        set_figures(&mut result, figure);
+        desk.write("odd.json", result.to_string());
+        let ran = desk.report("odd.json --html h --markdown m --csv c");
+        assert_eq!(ran.code, 0, "{name} with {figure}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_report_with_nowhere_to_go_is_refused_before_the_run() {
+    let desk = Desk::new();
+    for (flags, words) in [
+        ("--json missing/r.json", "cannot write missing/r.json"),
+        ("--json - --csv -", "its own file"),
+    ] {
+        let ran = Ran::of(&mut desk.command(&format!("load {flags} -- ./never-started")));
+        assert_eq!(ran.code, 2);
+        assert!(ran.stderr.contains(words), "{}", ran.stderr);
+    }
+}
