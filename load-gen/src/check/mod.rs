@@ -140,6 +140,11 @@ pub fn diagnose(launch: &Launch, error: &HandshakeError) -> Failure {
         Err(Stop::Unstartable(failure)) => return *failure,
         Err(Stop::Fault(fault)) if fault.explained => Some(*fault),
         Err(Stop::Fault(fault)) => fault.besides.into_iter().next(),
+        Ok(_) if !matches!(error.cause, Cause::Silent(_)) => {
+            return as_seen(Some(
+                "It does answer `initialize` when started alone. Leave out --revision, or see whether two copies can run at once.",
+            ));
+        }
         _ => None,
     };
     let Some(fault) = cause else {

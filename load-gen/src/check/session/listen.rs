@@ -83,7 +83,7 @@ impl Session<'_> {
             (Some(id), Some(method)) => self.answer(&id, method),
             (None, Some("notifications/progress")) if self.progress.len() < KEPT => {
                 let token = &message["params"]["progressToken"];
-                let running = self.awaited.contains(&Id(token.to_string()));
+                let running = self.is_awaited(&Id(token.to_string()));
                 self.progress.push((message["params"].clone(), running));
             }
             (None, Some(_)) => {}

@@ -264,6 +264,10 @@ impl<'a> Session<'a> {
         self.replies.contains_key(id)
     }
 
+    pub fn is_awaited(&self, id: &Id) -> bool {
+        self.awaited.contains(id)
+    }
+
     /// How many replies have come and not been taken.
     pub fn replies_held(&self) -> usize {
         self.replies.len()

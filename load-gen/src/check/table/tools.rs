@@ -263,10 +263,15 @@ fn judge_progress(session: &mut Session) {
 fn overlap(session: &mut Session) -> Outcome<(Duration, bool)> {
     let began = Instant::now();
     let call = start_call(session, "a request that was sent while the tool ran")?;
-    session.linger(HEAD_START, |session| session.has_reply(&call))?;
+    let quick = session.linger(HEAD_START, |session| session.has_reply(&call))?;
     let other = session.ask(session.plain_method(), json!({}))?;
     session.linger(session.subject.timeout, |session| session.has_reply(&call))?;
-    let (took, overtook) = (began.elapsed(), session.has_reply(&other));
+    let took = if quick {
+        Duration::ZERO
+    } else {
+        began.elapsed()
+    };
+    let overtook = session.has_reply(&other);
     if session.reply_if_any(&other)?.is_none() {
         return session
             .fault("a request that was sent while the tool ran was never answered")
@@ -280,16 +285,17 @@ fn tool_stdin(session: &mut Session) -> Outcome {
 }
 
 fn head_of_line(session: &mut Session) -> Outcome {
-    match overlap(session)? {
-        (took, _) if took < SLOW_ENOUGH => skip(TOO_QUICK),
-        (_, true) => Ok(()),
-        (took, false) => session
-            .fault(format!(
-                "a request had to wait for a call that took {} ms",
-                took.as_millis()
-            ))
-            .stop(),
+    // Twice, since one stall of a busy machine looks the same.
+    for _ in 0..2 {
+        match overlap(session)? {
+            (took, _) if took < SLOW_ENOUGH => return skip(TOO_QUICK),
+            (_, true) => return Ok(()),
+            (_, false) => {}
+        }
     }
+    session
+        .fault("a request had to wait until the tool had finished")
+        .stop()
 }
 
 fn cancellation(session: &mut Session) -> Outcome {
@@ -304,7 +310,13 @@ fn cancellation(session: &mut Session) -> Outcome {
     let request: Value = serde_json::from_str(&call.0).unwrap_or_default();
     session.notify("notifications/cancelled", json!({"requestId": request}))?;
     session.sync()?;
-    if session.linger(took + SLOW_ENOUGH, |session| session.has_reply(&call))? {
+    // A result that was on its way before the cancellation was read is a fair race.
+    if session.has_reply(&call) && !is_refusal(&session.reply(&call, SETTLE)?) {
+        return skip(TOO_QUICK);
+    }
+    if !session.is_awaited(&call)
+        || session.linger(took + SLOW_ENOUGH, |session| session.has_reply(&call))?
+    {
         return session
             .fault("the server answered a call that had been cancelled")
             .stop();
