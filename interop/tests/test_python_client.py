@@ -47,6 +47,8 @@ class InitializeEra(unittest.IsolatedAsyncioTestCase):
 
     @asynccontextmanager
     async def connect(self, *arguments: str) -> AsyncIterator[Client]:
+        # unittest runs the loop in debug mode, which would log each slow import.
+        asyncio.get_running_loop().set_debug(False)
         self.inbox: asyncio.Queue[IncomingMessage] = asyncio.Queue()
 
         async def receive(message: IncomingMessage) -> None:

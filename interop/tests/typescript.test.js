@@ -48,6 +48,8 @@ for (const [title, sdk, modern] of [
     client.fallbackNotificationHandler = async ({ method, params }) =>
       notifications.emit(method, params);
     client.onerror = (error) => complaints.push(error.message);
+    // Where its validator reports a schema keyword or format that it does not know.
+    t.mock.method(console, "warn", (warning) => complaints.push(warning));
     await client.connect(new sdk.Transport({ command, args }));
     t.after(async () => {
       await client.close();

@@ -1,11 +1,13 @@
 //! The `wide` server on linewire.
 
-use linewire::mcp::Structured;
+use linewire::mcp::{Resource, Structured};
 use linewire::{Context, Result, Server};
 use workload::Add;
 use workload::wide::{self, Count, Open, Query, Review, Tree};
 
 fn main() -> Result<()> {
+    // The text is copied for each read and the bytes are not, as on rmcp.
+    let text = Resource::new(wide::TEXT_URI, "text", async || wide::TEXT.clone());
     let mut server = Server::new("wide", "1")
         .tool("add", "Add two numbers", async |Add { a, b }| {
             (a + b).to_string()
@@ -25,8 +27,7 @@ fn main() -> Result<()> {
         .prompt("review", "Ask for a code review", async |review: Review| {
             review.request()
         })
-        // The text is copied for each read and the bytes are not, as on rmcp.
-        .resource(wide::TEXT_URI, "text", async || wide::TEXT.clone())
+        .with(text.mime_type("text/plain"))
         .resource(wide::BINARY_URI, "binary", async || wide::BINARY.as_slice());
     for (name, description) in wide::filler_tools() {
         server = server.tool(name, description, async |query: Query| query.words);
