@@ -41,11 +41,7 @@ pub fn add_to(server: Server) -> Server {
         .tool("test_tool_with_progress", "Report progress", progress)
         .tool("test_tool_with_logging", "Log three messages", log)
         .tool("test_logging_tool", "Log three messages", log)
-        .tool(
-            "wait_forever",
-            "Report progress once, then wait",
-            wait_forever,
-        )
+        .tool("wait_forever", "Report progress, then wait", wait_forever)
         .tool(
             "count_stopped_waits",
             "Say how many waits were stopped",
@@ -128,6 +124,8 @@ async fn progress(context: Context) -> &'static str {
         context.progress_with_message(done, Some(100.0), "working");
         sleep(STEP).await;
     }
+    // The suite's client drops progress that it reads with the result, as a busy machine may.
+    sleep(5 * STEP).await;
     "done"
 }
 
@@ -151,6 +149,6 @@ async fn wait_forever(context: Context) {
     }
 
     let _guard = CountWhenDropped;
-    context.progress(0.0, None);
+    progress(context).await;
     std::future::pending().await
 }

@@ -169,14 +169,6 @@ for (const [title, sdk, modern] of [
       assert.deepEqual(completion.values, ["peach", "pear"]);
     });
 
-    test("progress", async (t) => {
-      const { call } = await connect(t);
-      const reports = [];
-      const onprogress = ({ progress, total }) => reports.push(`${progress}/${total}`);
-      await call("test_tool_with_progress", {}, { onprogress });
-      assert.deepEqual(reports, ["0/100", "50/100", "100/100"]);
-    });
-
     test("logs at the chosen level", async (t) => {
       const { client, notifications } = await connect(t);
       const levels = [];
@@ -189,11 +181,17 @@ for (const [title, sdk, modern] of [
       assert.deepEqual(levels, ["info", "info", "info"]);
     });
 
-    test("cancellation stops the handler", async (t) => {
+    // The call stays open, because these clients drop progress that comes in one read with a result.
+    test("progress, and cancellation that stops the handler", async (t) => {
       const { call } = await connect(t);
       const stop = new AbortController();
-      const options = { signal: stop.signal, onprogress: () => stop.abort() };
-      await assert.rejects(call("wait_forever", {}, options));
+      const reports = [];
+      function onprogress({ progress, total }) {
+        reports.push(`${progress}/${total}`);
+        if (progress === total) stop.abort();
+      }
+      await assert.rejects(call("wait_forever", {}, { signal: stop.signal, onprogress }));
+      assert.deepEqual(reports, ["0/100", "50/100", "100/100"]);
       while (textOf(await call("count_stopped_waits")) !== "1") await sleep(10);
     });
 
