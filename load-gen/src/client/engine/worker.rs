@@ -23,6 +23,10 @@ use crate::process;
 const SWEEP: Nanos = 20_000_000;
 /// How long replies are still awaited after Ctrl-C.
 const LAST_CALL: Nanos = 300_000_000;
+/// How many bytes of replies are parsed between writes, so that the server works on new requests
+/// while we read on. A server with a core of its own is woken early, by a small first batch.
+const SMALLEST_BATCH: usize = 2 * 1024;
+const LARGEST_BATCH: usize = 16 * 1024;
 
 /// One client's streams.
 struct Lane<'a> {
@@ -49,6 +53,7 @@ pub(super) struct Worker<'a> {
     /// Lanes that may have input. Each gets one read a round, so that a flood starves no other.
     readable: Vec<usize>,
     alarms: BinaryHeap<Reverse<(Nanos, usize)>>,
+    first_batch: usize,
     epoch: Instant,
     interrupted_at: Option<Nanos>,
 }
@@ -102,6 +107,11 @@ impl<'a> Worker<'a> {
             waiter,
             readable,
             alarms,
+            first_batch: if plan.has_spare_cores {
+                SMALLEST_BATCH
+            } else {
+                LARGEST_BATCH
+            },
             epoch: Instant::now(),
             interrupted_at: None,
         })
@@ -202,7 +212,7 @@ impl<'a> Worker<'a> {
             Ok(0) | Err(_) => {
                 framer.finish();
                 lane.close(&mut self.desk.tally);
-                while lane.session.receive(now, &mut self.desk) {}
+                lane.session.receive(now, usize::MAX, &mut self.desk);
                 lane.session.lose_all(now, &mut self.desk.tally);
                 lane.stdout = None;
                 Ok(false)
@@ -211,8 +221,12 @@ impl<'a> Worker<'a> {
     }
 
     fn handle_lines(&mut self, index: usize, now: Nanos) -> io::Result<()> {
+        let mut batch = self.first_batch;
         loop {
-            let has_more = self.lanes[index].session.receive(now, &mut self.desk);
+            let has_more = self.lanes[index]
+                .session
+                .receive(now, batch, &mut self.desk);
+            batch = LARGEST_BATCH.min(batch * 2);
             self.send(index, now, false)?;
             if !has_more {
                 return Ok(());

@@ -20,9 +20,7 @@ use crate::process::cores;
 
 /// No request is rendered while this much waits for the server to read it.
 const BACKLOG_BYTES: usize = 64 * 1024;
-/// How much is parsed between writes, so that the server works on new requests while we read on.
-const BATCH_BYTES: usize = 16 * 1024;
-/// What a shorter line counts as, since each has a cost of its own.
+/// What a shorter line counts as in a batch, since each has a cost of its own.
 const LEAST_LINE_BYTES: usize = 512;
 /// Bounds our memory in an open loop with no limit of the user's, over all clients.
 const MOST_UNANSWERED: usize = 1 << 22;
@@ -199,8 +197,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Handles a batch of the lines that have arrived by `now`. Returns whether there may be more.
-    pub fn receive(&mut self, now: Nanos, desk: &mut Desk) -> bool {
+    /// Handles about `batch` bytes of the lines that have arrived by `now`. Returns whether there
+    /// may be more.
+    pub fn receive(&mut self, now: Nanos, batch: usize, desk: &mut Desk) -> bool {
         let Desk {
             tally,
             parser,
@@ -213,7 +212,7 @@ impl<'a> Session<'a> {
             abandoned,
         } = &mut *self.link;
         let mut work = 0;
-        while work < BATCH_BYTES {
+        while work < batch {
             let Some(frame) = framer.next_frame() else {
                 return false;
             };

@@ -29,7 +29,7 @@ impl Rig<'_> {
     fn receive(&mut self, ms: u64, line: impl AsRef<[u8]>) {
         self.session.link.framer.extend(line.as_ref());
         self.session.link.framer.finish();
-        self.session.receive(ms * MS, &mut self.desk);
+        self.session.receive(ms * MS, usize::MAX, &mut self.desk);
     }
 
     fn answer(&mut self, ms: u64, request: &Value) {
