@@ -1,6 +1,5 @@
 //! One server, one step at a time. Every wait is bounded, and Ctrl-C ends it.
 
-use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
@@ -9,12 +8,11 @@ use linewire::jsonrpc::{Id, Message, Parser, encode};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 
-use super::link::{self, Link, MAX_DEPTH, MAX_LINE_BYTES, SAMPLE_BYTES};
+use super::link::{self, Link, MAX_DEPTH, MAX_LINE_BYTES};
 use super::{Greeting, Revision};
 use crate::process::{self, Launch, Process, SpawnError};
-use crate::result::{Direction, Traffic, Wire};
+use crate::result::Wire;
 
-const TRANSCRIPT_LINES: usize = 32;
 /// How soon a wait notices Ctrl-C.
 const ATTENTION: Duration = Duration::from_millis(50);
 
@@ -33,7 +31,6 @@ pub struct Connection {
     /// When the last read returned.
     pub(super) read_at: Instant,
     at_end: bool,
-    transcript: VecDeque<Traffic>,
 }
 
 /// Why a wait ended without what it was for.
@@ -55,10 +52,9 @@ impl Connection {
 
     /// Starts a server with what `link` has to send already waiting for it.
     pub(super) fn spawn_with(launch: &Launch, mut link: Link) -> Result<Self, SpawnError> {
-        let opening = link.outbox.unsent().to_vec();
-        link.outbox.advance(opening.len());
-        let process = Process::spawn(launch, &opening)?;
-        let mut connection = Self {
+        let process = Process::spawn(launch, link.outbox.unsent())?;
+        link.outbox.advance(link.outbox.unsent().len());
+        Ok(Self {
             read_at: process.spawned_at(),
             process,
             greeting: None,
@@ -67,10 +63,7 @@ impl Connection {
             link,
             first_byte: None,
             at_end: false,
-            transcript: VecDeque::new(),
-        };
-        connection.note(Direction::Sent, &opening);
-        Ok(connection)
+        })
     }
 
     /// Sends a request and returns the whole reply, `result` or `error`.
@@ -155,7 +148,7 @@ impl Connection {
         read: bool,
     ) -> Result<(), WaitError> {
         let deadline = Instant::now() + timeout;
-        self.note(Direction::Sent, bytes);
+
         self.link.outbox.tail().extend_from_slice(bytes);
         loop {
             self.write()?;
@@ -166,56 +159,30 @@ impl Connection {
         }
     }
 
-    /// The next line that is not blank, whatever it holds. One past the limit comes cut short.
+    /// The next line that is not blank, whatever it holds. Words stand in for one past the limit.
     pub fn receive(&mut self, timeout: Duration) -> Result<Vec<u8>, WaitError> {
         self.receive_by(Instant::now() + timeout)
     }
 
     fn receive_by(&mut self, deadline: Instant) -> Result<Vec<u8>, WaitError> {
         loop {
-            let line = match self.link.framer.next_frame() {
-                Some(Frame::Line(line)) => line.to_vec(),
-                Some(Frame::Oversized { last: false, .. }) => continue,
-                Some(Frame::Oversized { .. }) => {
-                    format!("(a line of more than {} MiB)", MAX_LINE_BYTES >> 20).into_bytes()
-                }
+            match self.link.framer.next_frame() {
+                Some(Frame::Line(line)) => return Ok(line.to_vec()),
+                Some(Frame::Oversized { last: false, .. }) => {}
+                Some(Frame::Oversized { .. }) => return Ok(link::oversized().into_bytes()),
                 None if self.at_end => return Err(WaitError::Closed),
                 None => {
                     // A server that has closed its stdin may still have something to say.
                     let _ = self.write();
                     self.wait(deadline, true)?;
-                    continue;
                 }
-            };
-            self.note(Direction::Received, &line);
-            return Ok(line);
+            }
         }
     }
 
     /// Output that [`receive`](Self::receive) has not returned, such as a line with no end yet.
     pub fn unfinished(&self) -> &[u8] {
         self.link.framer.pending()
-    }
-
-    /// The last lines in either direction, each cut short.
-    pub fn transcript(&self) -> Vec<Traffic> {
-        self.transcript.iter().cloned().collect()
-    }
-
-    fn note(&mut self, direction: Direction, bytes: &[u8]) {
-        for line in bytes
-            .split(|&byte| byte == b'\n')
-            .filter(|line| !line.is_empty())
-        {
-            let mut text = link::sample(line);
-            if line.len() > SAMPLE_BYTES {
-                text += &format!("… ({} bytes)", line.len());
-            }
-            if self.transcript.len() == TRANSCRIPT_LINES {
-                self.transcript.pop_front();
-            }
-            self.transcript.push_back(Traffic { direction, text });
-        }
     }
 
     /// Writes what the server will take now. What it can never take is dropped.

@@ -41,18 +41,8 @@ impl Fleet {
         }
     }
 
-    /// A fleet of `start.clients`. `on_progress` hears how many there are so far.
-    pub fn start(
-        launch: &Launch,
-        revision: Revision,
-        start: &Start,
-        on_progress: impl FnMut(usize),
-    ) -> Result<Self, HandshakeError> {
-        let mut fleet = Self::new(launch, revision);
-        fleet.grow(start, on_progress).map(|()| fleet)
-    }
-
-    /// Adds clients until there are `start.clients`. After an error, those that started remain.
+    /// Adds clients until there are `start.clients`. `on_progress` hears how many there are so far.
+    /// After an error, those that started remain.
     pub fn grow(
         &mut self,
         start: &Start,

@@ -24,8 +24,6 @@ pub struct Greeting {
     pub startup: Duration,
     /// Its name and version.
     pub identity: Option<String>,
-    /// The result of `initialize` or `server/discover`.
-    pub result: Value,
 }
 
 /// A failed handshake, with what the server left behind to explain it.
@@ -104,25 +102,9 @@ impl Connection {
     ) -> Result<Self, HandshakeError> {
         let mut connection = Self::spawn_opening(launch, revision)?;
         connection
-            .greet(OPENING_ID, timeout)
+            .greet(timeout)
             .map_err(|cause| connection.failure(cause))?;
         Ok(connection)
-    }
-
-    /// Does the handshake on a connection from [`spawn`](Self::spawn).
-    pub fn handshake(
-        &mut self,
-        revision: Revision,
-        timeout: Duration,
-    ) -> Result<(), HandshakeError> {
-        self.revision = revision;
-        let (method, params) = revision.opening();
-        let asked = self
-            .ask(method, params, timeout)
-            .map_err(|error| self.cause(error, timeout));
-        asked
-            .and_then(|id| self.greet(id, timeout))
-            .map_err(|cause| self.failure(cause))
     }
 
     /// Ends a server that was only asked about itself, without waiting long.
@@ -140,9 +122,9 @@ impl Connection {
         Ok(connection)
     }
 
-    fn greet(&mut self, id: u64, timeout: Duration) -> Result<(), Cause> {
-        let mut reply = self
-            .reply(&[id], timeout)
+    fn greet(&mut self, timeout: Duration) -> Result<(), Cause> {
+        let reply = self
+            .reply(&[OPENING_ID], timeout)
             .map_err(|error| self.cause(error, timeout))?;
         let startup = self
             .read_at
@@ -153,11 +135,10 @@ impl Connection {
             self.send(&initialized, timeout)
                 .map_err(|error| self.cause(error, timeout))?;
         }
-        let result = reply["result"].take();
+
         self.greeting = Some(Greeting {
             startup,
-            identity: identity(&result),
-            result,
+            identity: identity(&reply["result"]),
         });
         Ok(())
     }

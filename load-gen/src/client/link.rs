@@ -73,9 +73,21 @@ impl Outbox {
     }
 }
 
-/// The start of a line, as text.
+/// The start of a line, as text. A long one is cut between words, as half a secret would not be masked.
 pub(super) fn sample(line: &[u8]) -> String {
-    String::from_utf8_lossy(&line[..line.len().min(SAMPLE_BYTES)]).into_owned()
+    let Some(head) = line.get(..SAMPLE_BYTES) else {
+        return String::from_utf8_lossy(line).into_owned();
+    };
+    let end = head
+        .iter()
+        .rposition(|byte| b" \t\"".contains(byte))
+        .unwrap_or(0);
+    format!("{}…", String::from_utf8_lossy(&head[..end]))
+}
+
+/// What is shown in place of a line that was too long to keep.
+pub(super) fn oversized() -> String {
+    format!("a line past the limit of {} MiB", MAX_LINE_BYTES >> 20)
 }
 
 /// Counts a line that is not JSON-RPC, and keeps the first few.
@@ -83,5 +95,20 @@ pub(super) fn note_stray(wire: &mut Wire, line: &[u8]) {
     wire.stray_lines += 1;
     if wire.stray_samples.len() < STRAY_SAMPLES {
         wire.stray_samples.push(sample(line));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_never_ends_in_part_of_a_word() {
+        let padding = "x".repeat(SAMPLE_BYTES - 10);
+        assert_eq!(
+            sample(format!("{padding} key=swordfish").as_bytes()),
+            padding + "…"
+        );
+        assert_eq!(sample(b"key=swordfish"), "key=swordfish");
     }
 }

@@ -174,6 +174,10 @@ impl Args {
         .collect()
     }
 
+    pub(super) fn most_clients(&self) -> usize {
+        self.clients.iter().max().map_or(1, |most| most.get())
+    }
+
     pub(super) fn repeats(&self) -> usize {
         let default = if self.servers.len() > 1 {
             REPEATS_WHEN_COMPARING

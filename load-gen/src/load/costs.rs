@@ -77,7 +77,10 @@ impl Reading {
 impl Meter {
     /// Takes the idle reading.
     pub fn new(servers: Vec<u32>, warmup: Duration) -> Self {
+        let began = Instant::now();
         let detached = process::adopted();
+        // Most of a quick reading's cost is the same walk over all processes.
+        let next_reading = began + began.elapsed() * REST;
         Self {
             idle: Reading::take(&servers, &detached, CAREFUL_SAMPLE),
             servers,
@@ -86,7 +89,7 @@ impl Meter {
             warm: None,
             latest: Progress::default(),
             memory: Vec::new(),
-            next_reading: Instant::now(),
+            next_reading,
         }
     }
 
@@ -113,6 +116,8 @@ impl Meter {
     /// Takes the last reading, and adds memory to the timeline.
     pub fn finish(mut self, measurement: &mut Measurement) -> Costs {
         let last = Reading::take(&self.servers, &process::adopted(), CAREFUL_SAMPLE);
+        let (from, warm) = self.warm.unwrap_or((Progress::default(), self.idle));
+        self.memory.insert(0, (Duration::ZERO, warm.memory_bytes()));
         self.memory
             .push((measurement.measured, last.memory_bytes()));
         for &(at, bytes) in &self.memory {
@@ -123,7 +128,6 @@ impl Meter {
             }
         }
 
-        let (from, warm) = self.warm.unwrap_or((Progress::default(), self.idle));
         // A server that has died takes its CPU time with it.
         let cpu = (last.alive == warm.alive && last.alive > 0)
             .then(|| last.total.cpu.saturating_sub(warm.total.cpu));
@@ -153,8 +157,7 @@ impl Meter {
                 threads: Some(each.threads).filter(|&threads| threads > 0),
                 descriptors: Some(each.descriptors),
             },
-            peak_memory_bytes: readings
-                .fold(self.idle.memory_bytes().max(warm.memory_bytes()), u64::max),
+            peak_memory_bytes: readings.fold(self.idle.memory_bytes(), u64::max),
         }
     }
 }

@@ -30,13 +30,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "--rate sets when each request is sent, so it cannot go with think time or --pauses; drop one of them"
     );
     args.output.validate()?;
-    process::make_room_for(
-        points
-            .iter()
-            .map(|point| point.start.clients)
-            .max()
-            .unwrap_or(1),
-    )?;
+    process::make_room_for(args.most_clients())?;
 
     let mut run = Run::begin(Kind::Load);
     let mut display = Display::new(targets.len() * points.len() * args.repeats());
@@ -70,7 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.finish(run)
 }
 
-/// Finds the revision to speak, and mistakes in the workload, before anything is measured.
+/// Finds the revision to speak, and whatever rules the run out, before anything is measured.
+/// A server that cannot start is an entry of the report, and no reason to stop.
 fn prepare(
     target: &Target,
     workload: &Workload,
@@ -85,25 +80,19 @@ fn prepare(
         Ok(connection) => connection,
         Err(error) => return Ok(Err(check::diagnose(launch, &error))),
     };
-    let verified = workload.verify(&mut connection, args.start_timeout);
+    let fits = process::ensure_room_for_copies(&connection.process, args.most_clients());
+    let verified = fits.and_then(|()| workload.verify(&mut connection, args.start_timeout));
     connection.dismiss();
     verified.with_context(|| format!("cannot load {name}"))?;
 
-    Ok(
-        match args
-            .revision
-            .filter(|&pinned| pinned != connection.revision)
-        {
-            None => Ok(connection.revision),
-            Some(pinned) => Err(Failure {
-                started: false,
-                cause: format!(
-                    "the server answered revision {pinned} with {}",
-                    connection.revision
-                ),
-                remedy: Some("Pin that one, or leave out --revision.".into()),
-                stderr: Vec::new(),
-            }),
-        },
-    )
+    let agreed = connection.revision;
+    Ok(match args.revision {
+        Some(pinned) if pinned != agreed => Err(Failure {
+            started: false,
+            cause: format!("the server answered revision {pinned} with {agreed}"),
+            remedy: Some("Pin that one, or leave out --revision.".into()),
+            stderr: Vec::new(),
+        }),
+        _ => Ok(agreed),
+    })
 }

@@ -22,7 +22,7 @@ use rustix::process::{Pid, Signal, kill_process};
 pub use interrupt::interrupted;
 pub use keeper::supervise;
 pub use launch::{Launch, LaunchArgs, Transport};
-pub use room::{cores, make_room_for};
+pub use room::{cores, ensure_room_for_copies, make_room_for};
 pub use stop::{GRACE, adopted, stop};
 
 /// The most that every pipe takes without a reader, even one that the user's quota has shrunk.
@@ -126,13 +126,6 @@ impl Process {
                 return status;
             }
             pause(began);
-        }
-    }
-
-    /// Signals this one process, not its tree.
-    pub fn signal(&self, signal: Signal) {
-        if self.ended.is_none() && self.exit_status().is_none() {
-            send(self.pid, signal);
         }
     }
 

@@ -3,10 +3,11 @@
 use std::fs::File;
 
 use anyhow::{Context, ensure};
+use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::keeper;
-use crate::usage::Limits;
+use super::{Process, keeper};
+use crate::usage::{self, Limits};
 
 const DESCRIPTORS_PER_CLIENT: u64 = 3;
 /// For our own files, pollers and servers that are just starting.
@@ -47,6 +48,30 @@ pub fn make_room_for(clients: usize) -> anyhow::Result<()> {
              lower --clients to {most}, or raise `ulimit -Hn`"
         )
     })
+}
+
+/// Refuses to go on if `clients` copies of a running server would exhaust the machine.
+pub fn ensure_room_for_copies(server: &Process, clients: usize) -> anyhow::Result<()> {
+    let (each, limits) = (usage::measure(&[server.pid()]).total(), Limits::read());
+    let more = each.scaled(clients.saturating_sub(1), 1);
+    // Elsewhere the figure counts shared pages in every process, so only the whole memory rules a run out.
+    let room = if cfg!(target_os = "linux") {
+        limits.available_bytes
+    } else {
+        limits.memory_bytes
+    };
+    ensure!(
+        more.memory_bytes() <= room,
+        "{clients} clients of {} each need more than the {} of memory that is free; lower --clients, or ask `linewire plan` how many fit",
+        ByteSize(each.memory_bytes()),
+        ByteSize(room)
+    );
+    ensure!(
+        limits.tasks.is_none_or(|tasks| more.threads <= tasks),
+        "{clients} clients of {} threads each are more than can be started; lower --clients, or raise `ulimit -u` or the container's pids limit",
+        each.threads
+    );
+    Ok(())
 }
 
 /// The pipe's size, if it is less than a new pipe gets within the user's quota.

@@ -131,3 +131,18 @@ fn servers_that_only_wait_for_a_core_are_not_signalled() {
         .exits(0);
     assert_eq!(report.figure("cleanup/exited"), 25.0);
 }
+
+#[test]
+fn more_clients_than_memory_holds_are_refused_before_they_start() {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    // Few enough for any descriptor limit, and each too large for all of them to fit.
+    let mebibytes = (system.total_memory() >> 20) / 250 + 1;
+    let bench = Bench::new();
+    let report = bench
+        .load(&format!(
+            "--clients 260 --tool missing -- ./server hold={mebibytes}"
+        ))
+        .exits(2);
+    report.assert_says("of memory that is free");
+}

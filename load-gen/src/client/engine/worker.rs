@@ -64,21 +64,10 @@ impl<'a> Worker<'a> {
         counters: &'a Counters,
         share: Vec<(usize, &'a mut Connection)>,
     ) -> io::Result<Self> {
-        let (waiter, mut desk, mut lanes) = (
-            Waiter::new(plan.has_spare_cores)?,
-            Desk::new(plan),
-            Vec::new(),
-        );
-        for (
-            client,
-            Connection {
-                process,
-                link,
-                wire,
-                ..
-            },
-        ) in share
-        {
+        let waiter = Waiter::new(plan.has_spare_cores)?;
+        let (mut desk, mut lanes) = (Desk::new(plan), Vec::new());
+        for (client, connection) in share {
+            let process = &connection.process;
             if let Some(stdout) = process.stdout() {
                 waiter.registry().register(
                     &mut SourceFd(&stdout.as_raw_fd()),
@@ -87,10 +76,10 @@ impl<'a> Worker<'a> {
                 )?;
             }
             // A banner before the handshake belongs in the report too.
-            tally::add_wire(&mut desk.tally.wire, &std::mem::take(wire));
+            tally::add_wire(&mut desk.tally.wire, &std::mem::take(&mut connection.wire));
             lanes.push(Lane {
                 client,
-                session: Session::new(plan, link, client),
+                session: Session::new(plan, &mut connection.link, client),
                 stdin: process.stdin(),
                 stdout: process.stdout(),
                 is_readable: false,
@@ -99,14 +88,14 @@ impl<'a> Worker<'a> {
                 alarm: None,
             });
         }
-        let (readable, alarms) = (Vec::new(), BinaryHeap::new());
+
         Ok(Self {
             lanes,
             desk,
             counters,
             waiter,
-            readable,
-            alarms,
+            readable: Vec::new(),
+            alarms: BinaryHeap::new(),
             first_batch: if plan.has_spare_cores {
                 SMALLEST_BATCH
             } else {
@@ -265,18 +254,13 @@ impl<'a> Worker<'a> {
             }
         }
 
-        let source = &mut SourceFd(&stdin.as_raw_fd());
-        match (
-            std::mem::replace(&mut lane.is_blocked, is_blocked),
-            is_blocked,
-        ) {
-            (false, true) => self
-                .waiter
-                .registry()
-                .register(source, token, Interest::WRITABLE)?,
-            (true, false) => self.waiter.registry().deregister(source)?,
+        let (registry, source) = (self.waiter.registry(), &mut SourceFd(&stdin.as_raw_fd()));
+        match (lane.is_blocked, is_blocked) {
+            (false, true) => registry.register(source, token, Interest::WRITABLE)?,
+            (true, false) => registry.deregister(source)?,
             _ => {}
         }
+        lane.is_blocked = is_blocked;
         if let Some(at) = lane.session.wake_at(now)
             && lane.alarm.is_none_or(|alarm| at < alarm)
         {
@@ -295,11 +279,8 @@ impl<'a> Worker<'a> {
             && at <= round
         {
             self.alarms.pop();
-            if self.lanes[index]
-                .alarm
-                .take_if(|alarm| *alarm == at)
-                .is_some()
-            {
+            if self.lanes[index].alarm == Some(at) {
+                self.lanes[index].alarm = None;
                 let now = self.now();
                 if self.desk.tally.window.contains(&at) {
                     self.desk.tally.wakes += 1;
@@ -349,21 +330,17 @@ impl<'a> Worker<'a> {
         tally.ended = self.interrupted_at.unwrap_or(now);
         for lane in &mut self.lanes {
             lane.session.stop_sending(now, &mut tally);
-            tally
-                .silent
-                .extend(lane.session.is_silent().then_some(lane.client));
+            if lane.session.is_silent() {
+                tally.silent.push(lane.client);
+            }
         }
         tally
     }
 
     /// Keeps the tally's `busy` at the share of the measured part that this thread has worked for.
     fn note_busy(&mut self, now: Nanos, from: &mut Option<(Nanos, Nanos)>) {
-        let cpu = nanos(
-            clock_gettime(ClockId::ThreadCPUTime)
-                .try_into()
-                .unwrap_or_default(),
-        );
-        let cpu = cpu.saturating_sub(nanos(self.waiter.polled));
+        let cpu = Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let cpu = nanos(cpu.saturating_sub(self.waiter.polled));
         let (then, cpu_then) = *from.get_or_insert((now, cpu));
         if now > then && now <= self.desk.tally.window.end {
             self.desk.tally.busy = cpu.saturating_sub(cpu_then) as f64 / (now - then) as f64;

@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::{Connection, Revision};
 use crate::process::Launch;
+use crate::text;
 pub use args::WorkloadArgs;
 pub(super) use template::{Draw, Ids};
 use template::{Params, Template, Variable};
@@ -141,7 +142,7 @@ impl Workload {
             )
         };
         let guess = if likeness(&closest) >= 80 {
-            format!(" (did you mean `{closest}`?)")
+            format!(" (did you mean `{}`?)", text::printable(closest))
         } else {
             String::new()
         };
@@ -150,7 +151,11 @@ impl Workload {
         } else {
             ""
         };
-        let listed = tools.iter().take(TOOLS_SHOWN).join(", ");
+        let listed = tools
+            .iter()
+            .take(TOOLS_SHOWN)
+            .map(|tool| text::printable(tool))
+            .join(", ");
         bail!("the server has no tool `{missing}`{guess}; its tools are: {listed}{more}")
     }
 

@@ -33,6 +33,10 @@ pub(super) fn run() -> ! {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 
+    // So that `killall -9 linewire` leaves us to clean up.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::set_name(c"linewire-keeper");
+
     let mut children = Children::default();
     // Serving ends only in an error, which as a rule says that the socket was closed.
     let _ = children.serve();

@@ -14,7 +14,7 @@ use super::pending::{Pending, Request};
 use super::schedule::Schedule;
 use super::tally::{Outcome, Tally};
 use super::{Nanos, Pace, nanos};
-use crate::client::link::{self, Link, MAX_DEPTH, MAX_LINE_BYTES, SAMPLE_BYTES};
+use crate::client::link::{self, Link, MAX_DEPTH, SAMPLE_BYTES};
 use crate::client::workload::{Draw, Expect, Script};
 use crate::process::cores;
 
@@ -253,7 +253,7 @@ impl<'a> Session<'a> {
                 Frame::Oversized { bytes, last } => {
                     self.oversized.get_or_insert_default().feed(bytes);
                     if let Some(salvage) = self.oversized.take_if(|_| last) {
-                        let why = format!("a line past the limit of {} MiB", MAX_LINE_BYTES >> 20);
+                        let why = link::oversized();
                         handle(
                             Err(salvage.refusal(RpcError::internal(&why))),
                             why.as_bytes(),
