@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contest::{Contest, Entrant, Metric};
 use crate::lab::Lab;
-use crate::load::flags;
+use crate::load::{Cores, flags};
 use crate::page::Page;
 use crate::part::Part;
 use crate::peer::Server;
@@ -67,6 +67,7 @@ impl Part for Allocator {
                     let entrants = servers.clone().map(|server| Entrant {
                         name: server.name.clone(),
                         server,
+                        cores: Cores::All,
                         flags: flags(load),
                         repeats: if lab.quick { 1 } else { 3 },
                     });

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::lab::Lab;
-use crate::load::{self, Measured};
+use crate::load::{self, Cores, Measured};
 use crate::peer::Server;
 use crate::stats::Spread;
 use crate::units;
@@ -48,6 +48,7 @@ impl Metric {
 pub struct Entrant {
     pub name: String,
     pub server: Server,
+    pub cores: Cores,
     /// For `linewire load`.
     pub flags: Vec<String>,
     pub repeats: usize,
@@ -97,7 +98,7 @@ impl Contest {
                 if repeat >= entrant.repeats || score.failure.is_some() {
                     continue;
                 }
-                let run = load::run(lab, &entrant.server, &entrant.flags);
+                let run = load::run(lab, &entrant.server, entrant.cores, &entrant.flags);
                 match run.and_then(|run| Ok((metric.of(&run)?, run.is_generator_bound))) {
                     Ok((value, is_generator_bound)) => {
                         score.values.push(units::rounded(value));

@@ -46,7 +46,7 @@ impl Part for Cost {
                 let flags = format!(
                     "{ADD} --clients {clients} --in-flight 1 --duration {duration} --warmup 300ms"
                 );
-                let run = load::run(lab, server, &load::flags(&flags))
+                let run = load::run(lab, server, load::Cores::All, &load::flags(&flags))
                     .with_context(|| format!("{clients} clients of {}", server.name))?;
                 fleets.push(Fleet {
                     server: server.name.clone(),

@@ -122,8 +122,18 @@ impl Lab {
         subcommand: &str,
         args: &[impl AsRef<str>],
     ) -> Result<T> {
+        self.linewire_under(&[], subcommand, args)
+    }
+
+    /// As [`Self::linewire`], started by another command, such as `taskset`.
+    pub fn linewire_under<T: DeserializeOwned>(
+        &self,
+        wrapper: &[&str],
+        subcommand: &str,
+        args: &[impl AsRef<str>],
+    ) -> Result<T> {
         self.build()?;
-        let mut words = vec![LINEWIRE, subcommand, "--json", "-"];
+        let mut words = [wrapper, &[LINEWIRE, subcommand, "--json", "-"]].concat();
         words.extend(args.iter().map(AsRef::as_ref));
         let output = self
             .noted(&words)?

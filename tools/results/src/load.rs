@@ -9,6 +9,14 @@ use crate::peer::Server;
 /// The last revision that every peer speaks. Naming one also saves starting a server to ask it.
 const COMMON_REVISION: &str = "2025-11-25";
 
+/// Where the generator and the server may run.
+#[derive(Clone, Copy)]
+pub enum Cores {
+    All,
+    /// Both on the same core, so that neither ever waits for an idle core to wake.
+    One,
+}
+
 /// The part of a result that the page draws on.
 #[derive(Deserialize)]
 pub struct Measured {
@@ -41,7 +49,7 @@ pub struct PerClient {
 }
 
 /// Runs the load that `flags` describe. A run in which any request failed gives no figures.
-pub fn run(lab: &Lab, server: &Server, flags: &[String]) -> Result<Measured> {
+pub fn run(lab: &Lab, server: &Server, cores: Cores, flags: &[String]) -> Result<Measured> {
     let mut args: Vec<&str> = flags.iter().map(String::as_str).collect();
     if !args.contains(&"--revision") {
         args.extend(["--revision", COMMON_REVISION]);
@@ -49,7 +57,11 @@ pub fn run(lab: &Lab, server: &Server, flags: &[String]) -> Result<Measured> {
     args.push("--");
     args.extend(server.command.iter().map(String::as_str));
 
-    let result: serde_json::Value = lab.linewire("load", &args)?;
+    let wrapper: &[&str] = match cores {
+        Cores::All => &[],
+        Cores::One => &["taskset", "--cpu-list", "0"],
+    };
+    let result: serde_json::Value = lab.linewire_under(wrapper, "load", &args)?;
     let measured = &result["servers"][0];
     if let Some(cause) = measured["failure"]["cause"].as_str() {
         bail!("{cause}");

@@ -9,7 +9,7 @@ use super::target::Target;
 use super::{FLOOR, OURS, RMCP, Table};
 use crate::contest::{Entrant, Metric};
 use crate::lab::Lab;
-use crate::load::flags;
+use crate::load::{Cores, flags};
 use crate::peer::Server;
 use crate::workloads::{ADD, KIB, MIB, SLEEP, SPIN, echo_code, echo_plain};
 
@@ -35,12 +35,13 @@ pub struct Row {
     pub target: Target,
     flags: Vec<String>,
     lineup: Lineup,
+    cores: Cores,
 }
 
 enum Lineup {
     /// Ours and every peer that can serve the load.
     Everyone,
-    /// Ours and the native peers, at a number of processes that the others could not reach.
+    /// Ours, rmcp and the floor.
     Native,
     /// Two peers by name, which stand for linewire and for rmcp.
     Pair(&'static str, &'static str),
@@ -48,7 +49,7 @@ enum Lineup {
     Scaling,
 }
 
-pub const ONE_CORE: &str = "one call at a time";
+const ONE_CALL: &str = "one call at a time";
 
 pub fn all(lab: &Lab) -> Result<Vec<Row>> {
     use Metric::{CallsPerSecond, IdlePssBytes, RoundTripUs, StartupUs};
@@ -61,6 +62,7 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
         target,
         flags: [flags(load), flags(more)].concat(),
         lineup: Lineup::Everyone,
+        cores: Cores::All,
     };
     let native = |row| Row {
         lineup: Lineup::Native,
@@ -70,6 +72,10 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
         table: Table::Wide,
         lineup,
         ..row
+    };
+    let one_core = |row| Row {
+        cores: Cores::One,
+        ..wide(Lineup::Native, row)
     };
     let (code_4k, code_70k) = (echo_code(lab, 4 * KIB)?, echo_code(lab, 70_000)?);
     let (plain_1m, code_1m) = (echo_plain(lab, MIB)?, echo_code(lab, MIB)?);
@@ -98,11 +104,15 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
             ADD, "--clients 500 --duration 100ms --warmup 0s")),
         native(row("startup", "spawn to first reply", StartupUs, at_most(1.25, FLOOR),
             ADD, "--clients 200 --start-parallel 1 --duration 100ms --warmup 0s")),
+        one_core(row("one-core-pipelined", "add, 64 in flight, client on the same core", CallsPerSecond, lead(10.0, RMCP),
+            ADD, "--in-flight 64")),
+        one_core(row("one-core-lone", "add, lone round trip, client on the same core", RoundTripUs, at_most(1.25, FLOOR),
+            ADD, "--in-flight 1")),
         wide(Lineup::Pair("readme-example", RMCP),
             row("readme", "the README's example as a crate of its own", CallsPerSecond, lead(10.0, RMCP),
             ADD, "--in-flight 64")),
         wide(Lineup::Scaling,
-            row("spin", "spin 5 ms, 2 in flight", CallsPerSecond, lead(1.8, ONE_CORE), SPIN, "")),
+            row("spin", "spin 5 ms, 2 in flight", CallsPerSecond, lead(1.8, ONE_CALL), SPIN, "")),
     ];
     for WideRow { name, args } in wide_rows(lab)? {
         let row = row(
@@ -171,7 +181,7 @@ impl Row {
                 enter(RMCP, lab.peer(rmcp)?, repeats),
             ]),
             Lineup::Scaling => {
-                let (mut two, mut one) = (ours(OURS)?, ours(ONE_CORE)?);
+                let (mut two, mut one) = (ours(OURS)?, ours(ONE_CALL)?);
                 two.flags.extend(flags("--in-flight 2"));
                 one.flags.extend(flags("--in-flight 1"));
                 Ok(vec![two, one])
@@ -194,6 +204,7 @@ impl Row {
         Entrant {
             name: name.to_owned(),
             server,
+            cores: self.cores,
             flags: all_flags,
             repeats,
         }
