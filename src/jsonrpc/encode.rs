@@ -3,10 +3,9 @@
 //! Strings are escaped with SIMD, straight into the buffer, which serde has no way to ask for.
 //! Any other serializable value joins in as a [`RawJson`].
 
-use memchr::{memchr, memmem};
 use serde::Serialize;
 
-use super::{Id, Json, RpcError};
+use super::{Id, Json, RpcError, escape};
 
 /// Appends a successful response.
 #[inline]
@@ -50,9 +49,7 @@ fn message(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
         is_empty: false,
     });
     line.out.extend_from_slice(b"}\n");
-    if let Some(offset) = memchr(0xE2, &line.out[start..]) {
-        escape_line_separators(line.out, start + offset);
-    }
+    escape::line_separators(line.out, start);
     line.keep = line.out.len();
 }
 
@@ -67,31 +64,6 @@ impl Drop for WholeLines<'_> {
     fn drop(&mut self) {
         self.out.truncate(self.keep);
     }
-}
-
-/// JSON allows U+2028 and U+2029 in a string, but some clients split lines on them.
-fn escape_line_separators(out: &mut Vec<u8>, from: usize) {
-    let finder = memmem::Finder::new(b"\xE2\x80");
-    let find = |text: &[u8]| {
-        finder
-            .find_iter(text)
-            .find(|at| matches!(text.get(at + 2), Some(0xA8 | 0xA9)))
-    };
-    let Some(first) = find(&out[from..]) else {
-        return;
-    };
-    let tail = out.split_off(from + first);
-    let mut rest = tail.as_slice();
-    while let Some(at) = find(rest) {
-        out.extend_from_slice(&rest[..at]);
-        out.extend_from_slice(if rest[at + 2] == 0xA8 {
-            br"\u2028"
-        } else {
-            br"\u2029"
-        });
-        rest = &rest[at + 3..];
-    }
-    out.extend_from_slice(rest);
 }
 
 /// A value that can append itself as JSON, on one line.
@@ -234,7 +206,7 @@ impl<F: Fn(&mut Object<'_>)> Encode for Members<F> {
 impl Encode for str {
     #[inline]
     fn encode(&self, out: &mut Vec<u8>) {
-        json_escape_simd::escape_into(self, out);
+        escape::string(self, out);
     }
 }
 

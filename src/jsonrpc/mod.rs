@@ -21,6 +21,7 @@ pub mod encode;
 mod batch;
 mod deserializer;
 mod error;
+mod escape;
 mod id;
 mod json;
 mod message;

@@ -115,7 +115,8 @@ proptest! {
     }
 
     #[test]
-    fn escaping_agrees_with_serde_json(id in text(), result in text()) {
+    fn escaping_agrees_with_serde_json(id in text(), runs in prop::collection::vec(("[\0-\x7f]|.{0,5}", 0..300usize), 0..8)) {
+        let result: String = runs.iter().map(|(run, times)| run.repeat(*times)).collect();
         let mut line = Vec::new();
         encode::result(&mut line, &Id::String(id.as_str().into()), &result);
         let expected = format!("{{\"jsonrpc\":\"2.0\",\"id\":{},\"result\":{}}}\n", json!(id), json!(result));
