@@ -15,7 +15,9 @@ use super::router::Router;
 use super::{Limits, Peer, Service};
 use crate::frame::Framer;
 
-/// Replies go out when this much is ready, even if more input is at hand.
+/// Replies go out after this many lines, or bytes of reply, even if more input is at hand. The
+/// client can then work on them while we go on, and neither side waits for the other to wake.
+const BURST_LINES: usize = 32;
 const BURST_BYTES: usize = 32 * 1024;
 /// After this many rounds, the tasks get their turn.
 const ROUNDS_PER_POLL: usize = 4;
@@ -123,13 +125,16 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
     fn serve_burst(&mut self) -> bool {
         let out = &mut self.output.buffer;
         let enough = out.len() + BURST_BYTES;
-        while let Some(frame) = self.framer.next_frame() {
+        for _ in 0..BURST_LINES {
+            let Some(frame) = self.framer.next_frame() else {
+                return true;
+            };
             self.router.route(frame, out);
             if out.len() >= enough || self.peer.is_congested() {
-                return false;
+                break;
             }
         }
-        true
+        false
     }
 
     fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
