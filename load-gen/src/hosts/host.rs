@@ -51,7 +51,13 @@ impl Host {
                 .values()
                 .any(|project| project["mcpServers"].is_object())
         });
-        if !root["mcpServers"].is_object() && !has_projects {
+        let has_shared_key = root["mcpServers"]
+            .as_object()
+            .is_some_and(|servers| !servers.is_empty());
+        if is_in(".vscode") && Self::VsCode.servers(root).is_some() {
+            return Some(Self::VsCode);
+        }
+        if !has_shared_key && !has_projects {
             let hosts = [Self::Codex, Self::Zed, Self::VsCode, Self::Opencode];
             return hosts.into_iter().find(|host| host.servers(root).is_some());
         }

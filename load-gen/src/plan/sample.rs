@@ -126,14 +126,7 @@ impl Sample {
 
     fn add_wave(&mut self, launch: &Launch, size: usize, timeout: Duration) -> Result<(), Halt> {
         let revision = self.fleet.revision();
-        let starts: Vec<_> = thread::scope(|scope| {
-            let start = |_| scope.spawn(|| first_tool_list(launch, revision, timeout));
-            let threads: Vec<_> = (0..size).map(start).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            joined
-                .map(|start| start.unwrap_or_else(|panic| panic::resume_unwind(panic)))
-                .collect()
-        });
+        let starts = side_by_side(0..size, |_| first_tool_list(launch, revision, timeout));
 
         let (already, mut seconds, mut failed) = (self.len(), Vec::new(), None);
         for start in starts {
@@ -241,6 +234,23 @@ impl Drop for Sample {
     fn drop(&mut self) {
         self.shrink_to(0);
     }
+}
+
+/// Does `work` on all `items` at once, each on a thread of its own.
+pub fn side_by_side<I: Send, O: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> O + Sync,
+) -> Vec<O> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items
+            .into_iter()
+            .map(|item| scope.spawn(|| work(item)))
+            .collect();
+        let joined = threads.into_iter().map(|thread| thread.join());
+        joined
+            .map(|outcome| outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 /// Starts one client as a host does. An error for a reply will do: not every server has tools.

@@ -10,11 +10,11 @@ use indicatif::ProgressBar;
 use super::busy::{self, Busy, Load};
 use super::idle::{self, Idle};
 use super::room::Reserve;
-use super::sample::{self, Halt, Ramp, Sample};
+use super::sample::{self, Halt, Ramp, Sample, side_by_side};
 use super::subject::Subject;
 use super::{Args, fit, search, tree};
 use crate::check::diagnose;
-use crate::client::probe;
+use crate::client::{Revision, probe};
 use crate::result::plan::{Point, ServerPlan, UnderLoad};
 use crate::result::{Concern, Failure, Latency, PerClient, Server, Startup};
 use crate::usage::{Limits, Snapshot};
@@ -23,7 +23,11 @@ use crate::{process, secrets, text};
 /// For all servers' waves together, which keeps a whole plan under a minute.
 const RAMP_TIME: Duration = Duration::from_secs(24);
 
+/// Enough that a few entries which hang cost one timeout between them.
+const PROBES_AT_ONCE: usize = 8;
+
 /// What was learnt of one server.
+#[derive(Default)]
 pub struct Finding {
     pub server: Server,
     pub concerns: Vec<Concern>,
@@ -50,16 +54,26 @@ pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result
 
     let mut findings: Vec<Finding> = Vec::new();
     let mut samples: Vec<(usize, Sample)> = Vec::new();
+    let revisions = survey.probe(subjects)?;
     let deadline = Instant::now() + RAMP_TIME;
-    for (index, subject) in subjects
-        .iter()
-        .enumerate()
-        .take_while(|_| !process::interrupted())
-    {
+    for (index, (subject, revision)) in subjects.iter().zip(revisions).enumerate() {
+        if process::interrupted() {
+            break;
+        }
         let others = samples.iter().map(|(_, sample)| sample.len()).sum();
-        let (finding, sample) = survey.start(subject, others, subjects.len() - index, deadline)?;
+        let mut finding = Finding {
+            server: subject.server(),
+            ..Finding::default()
+        };
+        match revision {
+            Ok(revision) => {
+                let ramp = survey.ramp(others, subjects.len() - index, deadline);
+                let sample = survey.start(subject, revision, &ramp, &mut finding)?;
+                samples.extend(sample.map(|sample| (index, sample)));
+            }
+            Err(failure) => finding.server.failure = Some(failure),
+        }
         findings.push(finding);
-        samples.extend(sample.map(|sample| (index, sample)));
     }
     if samples.is_empty() {
         return Ok(findings);
@@ -79,43 +93,48 @@ pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result
 }
 
 impl Survey<'_> {
-    fn start(
-        &self,
-        subject: &Subject,
-        others: usize,
-        sharers: usize,
-        deadline: Instant,
-    ) -> anyhow::Result<(Finding, Option<Sample>)> {
-        let (args, launch) = (self.args, &subject.launch);
-        let mut finding = Finding {
-            server: subject.server(),
-            concerns: Vec::new(),
-            settled: Snapshot::default(),
+    /// The revision to speak to each server. Even with --revision one start is thrown away,
+    /// because it may download or compile the server.
+    fn probe(&self, subjects: &[Subject]) -> anyhow::Result<Vec<Result<Revision, Failure>>> {
+        process::make_room_for(subjects.len().min(PROBES_AT_ONCE))?;
+        self.progress.set_message("starting");
+        let probe = |subject: &Subject| match probe(&subject.launch, self.args.startup_timeout) {
+            Ok(revision) => Ok(self.args.revision.unwrap_or(revision)),
+            Err(error) => Err(diagnose(&subject.launch, &error)),
         };
-        process::make_room_for(others + 1)?;
-        self.say(subject, "starting");
-        // Even with --revision one start is thrown away: it may download or compile the server.
-        let revision = match probe(launch, args.startup_timeout) {
-            Ok(revision) => args.revision.unwrap_or(revision),
-            Err(error) => {
-                finding.server.failure =
-                    (!process::interrupted()).then(|| diagnose(launch, &error));
-                return Ok((finding, None));
-            }
-        };
+        let groups = subjects
+            .chunks(PROBES_AT_ONCE)
+            .take_while(|_| !process::interrupted());
+        Ok(groups
+            .flat_map(|group| side_by_side(group, probe))
+            .collect())
+    }
 
+    /// A fair share of the room, and of the time until `deadline`, among `sharers` servers.
+    fn ramp(&self, others: usize, sharers: usize, deadline: Instant) -> Ramp<'_> {
         let share = deadline.saturating_duration_since(Instant::now()) / sharers as u32;
-        let ramp = Ramp {
-            clients: args.sample_size(),
-            timeout: args.startup_timeout,
-            deadline: args.sample.is_none().then(|| Instant::now() + share),
+        Ramp {
+            clients: self.args.sample_size(),
+            timeout: self.args.startup_timeout,
+            deadline: self.args.sample.is_none().then(|| Instant::now() + share),
             reserve: &self.reserve,
             others,
             sharers,
             cores: self.cores,
-        };
-        let on_wave = |clients| self.say(subject, &format!("growing to {clients} clients"));
-        let (mut sample, halt) = Sample::start(launch, revision, &ramp, on_wave);
+        }
+    }
+
+    /// `None` if no client started.
+    fn start(
+        &self,
+        subject: &Subject,
+        revision: Revision,
+        ramp: &Ramp,
+        finding: &mut Finding,
+    ) -> anyhow::Result<Option<Sample>> {
+        process::make_room_for(ramp.others + 1)?;
+        let on_wave = |clients| self.say(subject, &format!("growing the sample to {clients}"));
+        let (mut sample, halt) = Sample::start(&subject.launch, revision, ramp, on_wave);
         match halt {
             Some(Halt::Failed(failure)) => finding.server.failure = Some(failure),
             Some(Halt::NoRoom) => finding.concerns.push(Concern::Other {
@@ -126,9 +145,9 @@ impl Survey<'_> {
             Some(Halt::NoTime | Halt::Interrupted) | None => {}
         }
         let Some(first) = sample.fleet.connections.first_mut() else {
-            return Ok((finding, None));
+            return Ok(None);
         };
-        subject.load.workload.verify(first, args.startup_timeout)?;
+        subject.load.workload.verify(first, ramp.timeout)?;
         finding.server.identity = first
             .greeting
             .as_ref()
@@ -136,7 +155,7 @@ impl Survey<'_> {
         finding.server.revision = Some(first.revision.to_string());
         // The others had company.
         finding.server.startup_ms = Startup::of(&sample.fleet.startups()[..1]);
-        Ok((finding, Some(sample)))
+        Ok(Some(sample))
     }
 
     fn study(
@@ -230,7 +249,7 @@ fn settled(sample: &mut Sample, idle: &Idle) -> (ServerPlan, PerClient) {
     let (fixed, slope) = fit::line(&points);
     let each: Vec<u64> = all.each().map(|client| client.memory_bytes()).collect();
     let settled_bytes = fit::with_range(slope, &each, average.kernel_bytes);
-    // Growth since the start is no part of the start-up peak, and memory that clients share is fixed.
+    // As a rise above the fit, since the average also holds a share of what is fixed.
     let above_settled = sample
         .fresh
         .peak_bytes()

@@ -23,7 +23,8 @@ impl Limits {
     pub fn read() -> Self {
         let mut system = System::new();
         system.refresh_memory();
-        let limits = Self {
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
+        let mut limits = Self {
             memory_bytes: system.total_memory(),
             available_bytes: system.available_memory(),
             cores: std::thread::available_parallelism().map_or(1, usize::from) as f64,
@@ -34,7 +35,7 @@ impl Limits {
             descriptors: getrlimit(Resource::Nofile).maximum,
         };
         #[cfg(target_os = "linux")]
-        let limits = super::linux::tighten(limits);
+        super::linux::tighten(&mut limits);
         limits
     }
 }

@@ -12,7 +12,7 @@ pub(super) use process::{lineages, measure};
 use super::Limits;
 
 /// Adds the kernel's own limits and those of this process's control groups.
-pub(super) fn tighten(mut limits: Limits) -> Limits {
+pub(super) fn tighten(limits: &mut Limits) {
     // What came in is the user's own limit, which counts the tasks that the user already has.
     limits.tasks = limits
         .tasks
@@ -29,9 +29,8 @@ pub(super) fn tighten(mut limits: Limits) -> Limits {
         );
     }
     for group in cgroup::enclosing() {
-        cgroup::apply(&group, &mut limits);
+        cgroup::apply(&group, limits);
     }
-    limits
 }
 
 fn lower(limit: &mut Option<u64>, to: u64) {

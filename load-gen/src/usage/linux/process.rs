@@ -14,13 +14,12 @@ pub const MEMORY_FIGURE: &str =
 
 // Linux reports a process's page tables, but not its other kernel memory. These sizes come from
 // the growth of the kernel's caches under thousands of idle processes on x86-64.
-/// The top page table, and the records of address space, signals, files and credentials.
-const KERNEL_BYTES_PER_PROCESS: u64 = 20 * 1024;
+/// The top page table, the three standard streams, and the records of address space and signals.
+const KERNEL_BYTES_PER_PROCESS: u64 = 39 * 1024;
 /// The kernel stack and the task record.
 const KERNEL_BYTES_PER_THREAD: u64 = 23 * 1024;
 const KERNEL_BYTES_PER_MAPPING: u64 = 400;
-/// Most of a server's descriptors are pipes and sockets, which cost more than files.
-const KERNEL_BYTES_PER_DESCRIPTOR: u64 = 2 * 1024;
+const KERNEL_BYTES_PER_DESCRIPTOR: u64 = 512;
 
 pub fn lineages() -> Vec<Lineage> {
     let entries = all_processes().into_iter().flatten().flatten();
