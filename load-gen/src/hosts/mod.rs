@@ -6,10 +6,12 @@ mod entry;
 mod expand;
 mod host;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 pub use host::Host;
@@ -100,8 +102,11 @@ fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
         .to_string_lossy()
         .to_lowercase();
     if name.contains(".json") || text.trim_start().starts_with(['{', '/']) {
-        return jsonc_parser::parse_to_serde_value(text, &Default::default())
-            .map_err(|error| anyhow!("not valid JSON: {error}"));
+        return jsonc_parser::parse_to_serde_value(
+            &without_lone_surrogates(text),
+            &Default::default(),
+        )
+        .map_err(|error| anyhow!("not valid JSON: {error}"));
     }
     // The error's own text would quote the line, secrets and all.
     let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
@@ -119,6 +124,18 @@ fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
         anyhow!("not valid TOML: {} on line {line}{hint}", error.message())
     })?;
     Ok(serde_json::to_value(table)?)
+}
+
+/// JavaScript saves half an emoji where it cuts a string, as Claude Code does in its history.
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    if !json.contains(r"\ud") {
+        return json.into();
+    }
+    let escapes = Regex::new(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w");
+    // Escaped backslashes and whole pairs are matched only to be kept.
+    escapes
+        .expect("the pattern is valid")
+        .replace_all(json, "$1")
 }
 
 /// The project that a file belongs to, unless it is one of the user's own.

@@ -104,7 +104,7 @@ fn a_bad_entry_is_skipped_alone() {
     let config = Project::new().read(
         "servers.json",
         r#"{ // as people leave it
-          "theme": "dark",
+          "history": "cut at \ud83d",
           "mcpServers": {
             "a": {"command": "sh", "args": ["--port", 80,], "env": {"N": 1, "GONE": null}},
             "b": {"url": "https://example.com/mcp"},
@@ -133,6 +133,14 @@ fn a_bad_entry_is_skipped_alone() {
         ]
     );
     assert_eq!(pairs(first_launch(&config)), ["N=1"]);
+}
+
+#[test]
+fn only_half_a_surrogate_pair_is_dropped() {
+    assert_eq!(
+        without_lone_surrogates(r"\ud83d\ude00 C:\\udaaa \ud83d."),
+        r"\ud83d\ude00 C:\\udaaa ."
+    );
 }
 
 #[test]

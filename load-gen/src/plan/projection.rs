@@ -10,8 +10,8 @@ use crate::result::plan::{
 
 /// A host holds a server's stdin, stdout and stderr.
 const HOST_DESCRIPTORS_PER_SERVER: u64 = 3;
-/// How far the CPU time of a start is seen to move with the number that compete.
-const STORM_DOUBT: f64 = 0.2;
+/// How far the CPU time of a start or a request moves with the number of processes that compete.
+const CPU_DOUBT: f64 = 0.25;
 
 /// What is asked of a plan.
 pub struct Question {
@@ -132,16 +132,20 @@ impl Cost {
             share(target.open_files, self.descriptors + host_descriptors),
             share(target.host_descriptors, host_descriptors),
         ];
-        let cpu = target
-            .cores
-            .filter(|_| self.cores > 0.0)
-            .map(|cores| (cores / self.cores) as u64);
+        let cpu = target.cores.filter(|_| self.cores > 0.0).map(|cores| {
+            let cost = Estimate {
+                value: 1.0,
+                low: 1.0 - CPU_DOUBT,
+                high: 1.0 + CPU_DOUBT,
+            };
+            cost.map_falling(|factor| (cores / (self.cores * factor)) as u64)
+        });
         let limits = [
             (
                 Limit::Memory,
                 Some(self.bytes.map_falling(|bytes| room / bytes.max(1))),
             ),
-            (Limit::Cpu, cpu.map(Estimate::exactly)),
+            (Limit::Cpu, cpu),
             (
                 Limit::Pids,
                 share(target.tasks, self.threads).map(Estimate::exactly),
@@ -246,8 +250,8 @@ impl Start {
             cores,
             seconds: Estimate {
                 value,
-                low: value * (1.0 - STORM_DOUBT),
-                high: value * (self.overrun + STORM_DOUBT),
+                low: value * (1.0 - CPU_DOUBT),
+                high: value * (self.overrun + CPU_DOUBT),
             },
             deadlines: match host.map(Host::name).zip(self.limit_s) {
                 Some(own) => vec![deadline(own)],

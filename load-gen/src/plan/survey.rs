@@ -301,6 +301,9 @@ fn add_load(
     let memory_bytes = like_the_fit(busy.most_bytes);
     // Up to its start-up peak, a heap is only taking back what it gave up while idle.
     let is_growing = like_the_fit(busy.after_bytes) > plan.startup_peak_bytes;
+    let idle_growth =
+        plan.idle_growth_bytes_per_minute as f64 / 60.0 * load.duration.as_secs_f64() / 2.0;
+    let late_growth = busy.late_growth_bytes.saturating_sub(idle_growth as u64);
     if load.chosen {
         client.memory_bytes = memory_bytes;
     }
@@ -308,11 +311,7 @@ fn add_load(
         workload: load.workload.summary.clone(),
         chosen: load.chosen,
         memory_bytes,
-        late_growth_bytes: if is_growing {
-            busy.late_growth_bytes
-        } else {
-            0
-        },
+        late_growth_bytes: if is_growing { late_growth } else { 0 },
         late_requests: busy.late_requests,
     });
 }

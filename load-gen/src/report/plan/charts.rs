@@ -5,17 +5,25 @@ use crate::report::document::{Axis, Chart, Mark, Series};
 use crate::report::unit::Unit;
 use crate::result::plan::{Estimate, Limit, Plan, Projection, ServerPlan};
 
-/// The measured points of each server, and the line through them.
+/// The measured points, with the fit if there is one server: several would crowd the chart.
 pub(super) fn sample_chart(servers: &[Measured]) -> Chart {
-    let series = servers.iter().flat_map(|&Measured { server, plan, .. }| {
-        let most = plan.points.last().map_or(0, |point| point.clients);
-        let fit = line(plan.fixed_bytes, plan.settled_bytes.value, most);
-        [
-            Series::new(&server.name, Mark::Points, points(plan)),
-            Series::new(format!("{}, fitted", server.name), Mark::Line, fit),
-        ]
-    });
-    memory_chart("Settled memory, measured", "Clients", series.collect())
+    let joined =
+        |each: &Measured| Series::new(&each.server.name, Mark::LinePoints, points(each.plan));
+    let series = match servers {
+        [Measured { plan, .. }] => {
+            let fit = line(
+                plan.fixed_bytes,
+                plan.settled_bytes.value,
+                sample_size(servers),
+            );
+            vec![
+                Series::new("fitted", Mark::Line, fit),
+                Series::new("measured", Mark::Points, points(plan)),
+            ]
+        }
+        _ => servers.iter().map(joined).collect(),
+    };
+    memory_chart("Settled memory, measured", "Number of clients", series)
 }
 
 /// The fit carried on to the first limit.
