@@ -84,7 +84,7 @@ pub struct Args {
     /// How many clients of each server to start [default: up to 20, or 10 with --config]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1000), help_heading = "Measuring")]
     pub(super) sample: Option<u16>,
-    /// How long to wait for memory to settle [default: 15s, or 3s for a tiny server]
+    /// How long to wait for memory to settle [default: 15s; 3s for a tiny server, up to 45s on a busy machine]
     #[arg(long, value_name = "TIME", value_parser = time, help_heading = "Measuring")]
     pub(super) settle: Option<Duration>,
     /// How long to send requests, and the least that a trial of the search lasts

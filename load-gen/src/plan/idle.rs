@@ -13,6 +13,10 @@ use crate::usage::{Snapshot, Usage};
 /// Node gives back a third of its memory, but only after about ten quiet seconds in which nothing
 /// shows that it will. So the wait cannot end when memory merely looks steady.
 const SETTLE: Duration = Duration::from_secs(15);
+/// The longest wait, for servers that started on a busy machine. See [`Stragglers`].
+const SETTLE_STARVED: Duration = Duration::from_secs(45);
+/// A runtime that collects in the background has at least this many threads.
+const COLLECTOR_THREADS: u64 = 4;
 /// A client this small has no garbage collector to wait for.
 const SMALL_BYTES: u64 = 2 << 20;
 const SETTLE_SMALL: Duration = Duration::from_secs(3);
@@ -21,7 +25,7 @@ const NOTABLE_GROWTH_BYTES: f64 = 32_768.0;
 /// Copies of a process that have settled are closer to each other than one part in this many.
 const ALIKE_WITHIN: u64 = 6;
 
-/// One server's clients over the last third of the wait.
+/// One server's clients over the last part of the wait.
 pub struct Idle {
     /// At its end.
     pub settled: Snapshot,
@@ -32,20 +36,52 @@ pub struct Idle {
     pub growth_bytes_per_minute: u64,
 }
 
-pub fn usual_wait(samples: &[&Sample]) -> Duration {
+/// Waits as long as was `asked`, or else as long as it takes. All samples settle side by side, so
+/// a configuration waits no longer than one server does.
+pub fn settle(
+    samples: &[&Sample],
+    asked: Option<Duration>,
+    on_wait: impl Fn(Duration),
+) -> Vec<Idle> {
     let is_small = |sample: &&Sample| sample.fresh.memory_bytes() < SMALL_BYTES;
-    if samples.iter().all(is_small) {
+    let usual = if samples.iter().all(is_small) {
         SETTLE_SMALL
     } else {
         SETTLE
+    };
+    let (began, mut until) = (Instant::now(), asked.unwrap_or(usual));
+    let window = until / 3;
+    loop {
+        on_wait(until);
+        let idle = watch(samples, began, until, window);
+        let is_last = asked.is_some() || until >= SETTLE_STARVED || process::interrupted();
+        if is_last
+            || !samples
+                .iter()
+                .zip(&idle)
+                .any(|(sample, idle)| idle.is_overdue(sample))
+        {
+            return idle;
+        }
+        until += window;
     }
 }
 
-/// All samples settle side by side, so a configuration waits no longer than one server does.
-pub fn watch(samples: &[&Sample], wait: Duration) -> Vec<Idle> {
-    let began = Instant::now();
-    let [first, middle, last] = [4, 5, 6].map(|sixths| {
-        while began.elapsed() < wait / 6 * sixths && !process::interrupted() {
+impl Idle {
+    /// Whether a busy machine may have kept every copy of some process from settling.
+    pub fn is_overdue(&self, sample: &Sample) -> bool {
+        let has_kept_all = |usage: Usage| {
+            usage.threads >= COLLECTOR_THREADS && usage.released_bytes < usage.private_bytes / 3
+        };
+        let mut copies = tree::copies(&self.settled);
+        sample.starved && copies.any(|copies| copies.iter().all(|copy| has_kept_all(copy.usage)))
+    }
+}
+
+/// Reads the samples at the start, middle and end of the `window` that closes at `until`.
+fn watch(samples: &[&Sample], began: Instant, until: Duration, window: Duration) -> Vec<Idle> {
+    let [first, middle, last] = [until - window, until - window / 2, until].map(|due| {
+        while began.elapsed() < due && !process::interrupted() {
             thread::sleep(Duration::from_millis(20));
         }
         let read = |sample: &&Sample| (began.elapsed(), sample.read());
@@ -70,12 +106,14 @@ pub fn watch(samples: &[&Sample], wait: Duration) -> Vec<Idle> {
     itertools::izip!(first, middle, last).map(idle).collect()
 }
 
+/// Of the clients that were not still collecting their start-up garbage, if there are any.
 fn median_rise(then: &Snapshot, now: &Snapshot, figure: fn(Usage) -> f64) -> f64 {
-    let rises = then
-        .each()
-        .zip(now.each())
-        .map(|(then, now)| figure(now) - figure(then));
-    Spread::of(rises).map_or(0.0, |rises| rises.median.max(0.0))
+    let clients = || then.each().zip(now.each());
+    let rise = |(then, now)| figure(now) - figure(then);
+    let is_calm = |(then, now): &(Usage, Usage)| now.private_bytes >= then.private_bytes / 50 * 49;
+    let rises = Spread::of(clients().filter(is_calm).map(rise));
+    let rises = rises.or_else(|| Spread::of(clients().map(rise)));
+    rises.map_or(0.0, |rises| rises.median.max(0.0))
 }
 
 /// Processes that still hold start-up memory which their copies have given back, each with the

@@ -49,6 +49,8 @@ pub struct Sample {
     pub waves: Vec<Wave>,
     /// The average client of the latest wave, just after its first tool list.
     pub fresh: Usage,
+    /// Whether even the first client, which started alone, had to compete for the CPU.
+    pub starved: bool,
     /// The roots of trees that left their server's: as many for each client, in the clients' order.
     detached: Vec<Vec<u32>>,
     /// Those left over, such as a daemon that the first client starts for all.
@@ -74,6 +76,7 @@ impl Sample {
             fleet: Fleet::new(launch, revision),
             waves: Vec::new(),
             fresh: Usage::default(),
+            starved: false,
             detached: Vec::new(),
             common: Vec::new(),
         };
@@ -141,6 +144,7 @@ impl Sample {
         if let Some(spread) = Spread::of(seconds) {
             let new = &self.fleet.pids()[already..];
             self.fresh = usage::measure(new).total().scaled(1, new.len());
+            self.starved |= already == 0 && self.fresh.queued > self.fresh.cpu / 2;
             self.waves.push(Wave {
                 clients: new.len() as u64,
                 median_s: spread.median,

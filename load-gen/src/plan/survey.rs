@@ -80,12 +80,12 @@ pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result
     }
 
     let running: Vec<&Sample> = samples.iter().map(|(_, sample)| sample).collect();
-    let wait = args.settle.unwrap_or_else(|| idle::usual_wait(&running));
-    survey.progress.set_message(format!(
-        "waiting {} for memory to settle",
-        humantime::format_duration(wait)
-    ));
-    let idle = idle::watch(&running, wait);
+    let idle = idle::settle(&running, args.settle, |wait| {
+        let wait = humantime::format_duration(wait);
+        survey
+            .progress
+            .set_message(format!("waiting {wait} for memory to settle"));
+    });
     for ((index, sample), idle) in samples.iter_mut().zip(idle) {
         survey.study(&subjects[*index], sample, idle, &mut findings[*index])?;
     }
@@ -169,6 +169,13 @@ impl Survey<'_> {
         if let Some(failure) = sample.casualty() {
             server.failure = Some(failure);
             return Ok(());
+        }
+        if idle.is_overdue(sample) {
+            finding.concerns.push(Concern::Other {
+kind: "unsettled",
+message: "it started on a busy machine, which can put off garbage collection, so its settled memory may be lower than shown".to_owned(),
+remedy: "Plan again when the machine is quiet, or with --settle 2m.".to_owned(),
+});
         }
         self.say(subject, "measuring");
         let (mut plan, mut client) = settled(sample, &idle);

@@ -38,6 +38,8 @@ pub struct Usage {
     pub released_bytes: u64,
     /// User and system time since the start.
     pub cpu: Duration,
+    /// How long the first thread has waited for a core; zero where that is not known.
+    pub queued: Duration,
     pub processes: u64,
     pub threads: u64,
     pub descriptors: u64,
@@ -64,6 +66,7 @@ impl Usage {
             resident_bytes: scale(self.resident_bytes),
             released_bytes: scale(self.released_bytes),
             cpu: self.cpu.mul_f64(factor),
+            queued: self.queued.mul_f64(factor),
             processes: scale(self.processes),
             threads: scale(self.threads),
             descriptors: scale(self.descriptors),
@@ -79,6 +82,7 @@ impl Sum for Usage {
             resident_bytes: sum.resident_bytes + part.resident_bytes,
             released_bytes: sum.released_bytes + part.released_bytes,
             cpu: sum.cpu + part.cpu,
+            queued: sum.queued + part.queued,
             processes: sum.processes + part.processes,
             threads: sum.threads + part.threads,
             descriptors: sum.descriptors + part.descriptors,

@@ -55,6 +55,7 @@ pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
                 resident_bytes: process.memory(),
                 released_bytes: 0,
                 cpu: Duration::from_millis(process.accumulated_cpu_time()),
+                queued: Duration::ZERO,
                 processes: 1,
                 // Threads cannot be counted everywhere; zero stands for unknown.
                 threads: 0,

@@ -106,6 +106,7 @@ fn no_secret_is_printed_or_saved() {
         "tells": {"command": "sh", "args": ["-c", "echo $KEY >&2; exit 1"], "env": {"KEY": "hush-six-6"}},
         "odd": {"command": "./server", "args": "--token hush-seven-7"},
         "far": {"url": "https://example.com/hush-eight-8"},
+        "one-word": {"command": "./server --api-key hush-nine-9"},
     }));
     let files = "--json r.json --html r.html --markdown r.md --csv r.csv";
     let mut everything = ["", "--dry-run", &format!("--yes {files}")]
@@ -115,6 +116,32 @@ fn no_secret_is_printed_or_saved() {
         everything += &fs::read_to_string(bench.path(file)).unwrap();
     }
     assert!(!everything.contains("hush"), "{everything}");
+}
+
+#[test]
+fn the_manuals_configuration_is_read_whole() {
+    let manual = fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/capacity-planning.md"
+    ))
+    .unwrap();
+    let bench = Bench::new();
+    bench.write(
+        ".mcp.json",
+        manual
+            .split("```")
+            .find_map(|block| block.strip_prefix("json"))
+            .unwrap(),
+    );
+    for program in ["npx", "mcp-server-time"] {
+        std::os::unix::fs::symlink("server", bench.path(program)).unwrap();
+    }
+    let mut command = bench.command("plan --json - --config .mcp.json --dry-run");
+    let report = Report::of(command.env("PATH", bench.path("")).spawn().unwrap()).exits(0);
+    assert_eq!(
+        names(&report.json["servers"]),
+        ["everything", "filesystem", "memory", "time"]
+    );
 }
 
 #[test]

@@ -28,6 +28,27 @@ fn a_large_fleet_is_projected_from_a_small_sample() {
 }
 
 #[test]
+fn growth_is_told_apart_by_its_cause() {
+    let bench = Bench::new();
+    let run = |flags: &str| {
+        let line =
+            format!("plan --json - --clients 1 --sample 1 --duration 600ms --tool work {flags}");
+        Report::of(bench.command(&line).spawn().unwrap()).exits(0)
+    };
+    let idle = run("--settle 1500ms -- ./server leak-idle=64");
+    assert!(advice(&idle, "grows_idle").is_some(), "{:#}", idle.json);
+
+    let busy = run("--settle 0s --client-rate 100 -- ./server leak=256");
+    assert_eq!(advice(&busy, "grows_idle"), None);
+    let per_thousand = advice(&busy, "grows_under_load").unwrap();
+    assert!(
+        (125.0 * MIB..500.0 * MIB).contains(&per_thousand),
+        "{per_thousand}"
+    );
+    assert!(busy.figure("per_client/memory_bytes") > 10.0 * MIB);
+}
+
+#[test]
 fn no_tool_is_called_unasked() {
     let bench = Bench::new();
     plan(&bench, "--clients 3 -- ./server").exits(0);

@@ -73,6 +73,7 @@ fn measure_one(pid: u32) -> Option<Process> {
         released_bytes: bytes(status.vmhwm).saturating_sub(bytes(status.vmrss)),
         // Children that have ended count too, or a server that runs a program per call looks free.
         cpu: own_cpu + ticks((stat.cutime + stat.cstime).unsigned_abs()),
+        queued: Duration::from_nanos(entry.schedstat().map_or(0, |times| times.run_delay)),
         processes: 1,
         threads: status.threads,
         descriptors,
