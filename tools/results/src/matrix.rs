@@ -83,8 +83,8 @@ impl Part for Matrix {
         page.text(format!(
             "The same small server on each SDK, under all {} [checks](../docs/checking-a-server.md). \
              Only those with a finding are listed. `fail` breaks a MUST of the specification; `warn` \
-             breaks none, and is about input that a well-behaved host does not send or about what is \
-             only wise. linewire's runtime was written against the same list of faults as these checks.",
+             is about input that hosts rarely send, or about what is only wise. linewire's runtime \
+             was written against the same list of faults as these checks.",
             checks().map(|check| &check.id).unique().count()
         ));
 

@@ -3,9 +3,9 @@
 use askama::Template;
 
 use super::chart;
-use crate::report::document::{Block, Cell, Document, Mark, Tone};
+use crate::report::document::{Block, Cell, Document, Mark, Table, Tone};
 
-/// A longer cell wraps. A table of shorter ones scrolls on a narrow screen.
+/// A column with a longer cell wraps. A table of shorter ones scrolls on a narrow screen.
 const LONGEST_LABEL: usize = 32;
 
 #[derive(Template)]
@@ -49,13 +49,19 @@ impl Mark {
     }
 }
 
-impl Cell {
-    fn class(&self) -> &'static str {
-        match self {
-            Self::Text(text) if text.len() > LONGEST_LABEL => "prose",
-            Self::Text(_) => "label",
-            Self::Figure(..) => "figure",
-            Self::Verdict(tone, _) => tone.class(),
+impl Table {
+    fn classes(&self) -> Vec<&'static str> {
+        (0..self.header.len())
+            .map(|column| self.class(column))
+            .collect()
+    }
+
+    fn class(&self, column: usize) -> &'static str {
+        let is_long = |row: &Vec<Cell>| matches!(&row[column], Cell::Text(text) if text.len() > LONGEST_LABEL);
+        match self.unit(column) {
+            Some(_) => "figure",
+            None if self.rows.iter().any(is_long) => "prose",
+            None => "label",
         }
     }
 }
