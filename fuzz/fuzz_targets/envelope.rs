@@ -24,7 +24,9 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     });
 
     match refusal {
-        Some(error) if error.code == RpcError::PARSE_ERROR => assert!(serde_json::from_slice::<Value>(line).is_err()),
+        Some(error) if error.code == RpcError::PARSE_ERROR => {
+            assert!(serde_json::from_slice::<Value>(line).is_err())
+        }
         Some(error) if error.message.contains("max_depth") => {}
         // Ignoring the values lets serde_json pass numbers that it could not hold.
         _ => drop(serde_json::from_slice::<serde::de::IgnoredAny>(line).unwrap()),

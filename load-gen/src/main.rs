@@ -61,7 +61,11 @@ fn main() -> ExitCode {
         Command::Completions { shell } => Ok(print_completions(shell)),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+        let _ = writeln!(
+            io::stderr(),
+            "error: {}",
+            secrets::scrub(&format!("{error:#}"))
+        );
         ExitCode::from(UNUSABLE)
     })
 }
