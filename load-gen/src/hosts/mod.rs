@@ -96,6 +96,10 @@ pub fn read(path: &Path, session: &Session) -> anyhow::Result<Config> {
 }
 
 fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
+    anyhow::ensure!(
+        !text.starts_with("```"),
+        "it starts with a Markdown code fence; remove the ``` lines"
+    );
     let name = path
         .file_name()
         .unwrap_or_default()

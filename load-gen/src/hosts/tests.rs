@@ -276,6 +276,8 @@ fn an_unreadable_file_is_refused_without_quoting_it() {
         ("a.json", "{\n\"key\": hunter2}", "line 2"),
         ("a.toml", "\nkey = \"hunter2", "line 2"),
         ("a.json", "", "lists no MCP servers"),
+        ("a.json", "```json\n{}\n```", "Markdown code fence"),
+        ("a.toml", "key\u{a0}= 1", "no-break space"),
         ("a.json", "[]", "lists no MCP servers"),
         ("a.json", &deep, "not valid JSON"),
         ("a.toml", &format!("key = {deep}"), "not valid TOML"),
