@@ -29,8 +29,10 @@ pub(super) struct Meter {
     detached: Vec<u32>,
     warmup: Duration,
     idle: Reading,
-    /// Where the count of CPU time starts.
-    warm: Option<(Progress, Reading)>,
+    /// Where the count of CPU time starts: the end of the warm-up if a reading there is quick enough,
+    /// and else its start.
+    warm: (Progress, Reading),
+    wants_warm: bool,
     latest: Progress,
     /// The memory of all clients, by the time since the end of the warm-up.
     memory: Vec<(Duration, u64)>,
@@ -81,12 +83,14 @@ impl Meter {
         let detached = process::adopted();
         // Most of a quick reading's cost is the same walk over all processes.
         let next_reading = began + began.elapsed() * REST;
+        let idle = Reading::take(&servers, &detached, CAREFUL_SAMPLE);
         Self {
-            idle: Reading::take(&servers, &detached, CAREFUL_SAMPLE),
             servers,
             detached,
             warmup,
-            warm: None,
+            idle,
+            warm: (Progress::default(), idle),
+            wants_warm: began.elapsed() < LEAD,
             latest: Progress::default(),
             memory: Vec::new(),
             next_reading,
@@ -97,11 +101,13 @@ impl Meter {
         self.latest = progress;
         let began = Instant::now();
         match progress.elapsed.checked_sub(self.warmup) {
-            None if self.warm.is_none() && progress.elapsed + LEAD >= self.warmup => {
-                self.warm = Some((
-                    progress,
-                    Reading::take(&self.servers, &self.detached, CAREFUL_SAMPLE),
-                ));
+            None if self.wants_warm && progress.elapsed + LEAD >= self.warmup => {
+                self.wants_warm = false;
+                let reading = Reading::take(&self.servers, &self.detached, CAREFUL_SAMPLE);
+                // A reading that had to wait for a core no longer matches the count of requests.
+                if began.elapsed() < LEAD {
+                    self.warm = (progress, reading);
+                }
             }
             Some(at) if began >= self.next_reading => {
                 let reading = Reading::take(&self.servers, &self.detached, QUICK_SAMPLE);
@@ -116,7 +122,7 @@ impl Meter {
     /// Takes the last reading, and adds memory to the timeline.
     pub fn finish(mut self, measurement: &mut Measurement) -> Costs {
         let last = Reading::take(&self.servers, &process::adopted(), CAREFUL_SAMPLE);
-        let (from, warm) = self.warm.unwrap_or((Progress::default(), self.idle));
+        let (from, warm) = self.warm;
         self.memory.insert(0, (Duration::ZERO, warm.memory_bytes()));
         self.memory
             .push((measurement.measured, last.memory_bytes()));
@@ -136,7 +142,11 @@ impl Meter {
                 .map(|cpu| cpu.as_secs_f64() / amount)
         };
         let requests = (self.latest.ok + self.latest.failed) - (from.ok + from.failed);
-        let client_seconds = (self.latest.elapsed - from.elapsed).as_secs_f64() * last.alive as f64;
+        let client_seconds = measurement
+            .elapsed
+            .saturating_sub(from.elapsed)
+            .as_secs_f64()
+            * last.alive as f64;
 
         let each = [last, warm, self.idle]
             .iter()

@@ -18,7 +18,7 @@ pub const GRACE: Duration = Duration::from_secs(2);
 /// The most that a step is drawn out to for processes that are only waiting for a core.
 const LONGEST_STEP: Duration = Duration::from_secs(30);
 const WORK_SAMPLE: usize = 32;
-const WORK_GLANCE: Duration = Duration::from_millis(200);
+const WORK_GLANCE: Duration = Duration::from_millis(500);
 
 /// Ends the trees of `processes` together, and counts how each process in them ended.
 ///
@@ -120,7 +120,7 @@ impl Trees {
         let before = cpu();
         thread::sleep(WORK_GLANCE);
         // It also changes when one of them ends.
-        cpu().abs_diff(before) > WORK_GLANCE / 20
+        cpu().abs_diff(before) > WORK_GLANCE / 50
     }
 
     /// Sends `signal` once to each process, and returns how many end in time.
@@ -135,13 +135,7 @@ impl Trees {
         let mut signalled = HashSet::new();
         let crowd = self.alive.len().div_ceil(super::cores()) as u32;
         let longest = (patience * crowd).min(LONGEST_STEP);
-        while !self.alive.is_empty() {
-            if progressed.elapsed() >= patience {
-                if began.elapsed() >= longest || !self.are_working() {
-                    break;
-                }
-                progressed = Instant::now();
-            }
+        while !self.alive.is_empty() && !patience.is_zero() {
             if let Some(signal) = signal {
                 let fresh = self.alive.iter().filter(|&&pid| signalled.insert(pid));
                 fresh.for_each(|&pid| send(pid, signal));
@@ -149,9 +143,14 @@ impl Trees {
             // A server with replies left to write cannot exit while its stdout is full.
             servers.iter().for_each(|server| server.discard_stdout());
             pause(began);
+            let is_overdue = progressed.elapsed() >= patience;
+            let are_working = is_overdue && began.elapsed() < longest && self.are_working();
+            // Always last, so that the next step blames none that has ended already.
             ended += self.look();
-            if self.alive.len() < fewest {
-                (fewest, progressed) = (self.alive.len(), Instant::now());
+            if are_working || self.alive.len() < fewest {
+                (fewest, progressed) = (fewest.min(self.alive.len()), Instant::now());
+            } else if is_overdue {
+                break;
             }
         }
         ended

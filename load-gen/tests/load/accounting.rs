@@ -165,6 +165,16 @@ fn memory_and_processes_are_those_of_the_whole_tree() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn cpu_time_is_shared_out_over_the_requests() {
+    let report = Bench::new()
+        .load("--tool work --warmup 300ms --duration 1s -- ./server spin=5")
+        .exits(0);
+    report.assert_in("per_client/cpu_us_per_request", 4000.0..=8000.0);
+    report.assert_in("per_client/cpu_percent", 1.0..=110.0);
+}
+
+#[test]
 fn start_up_runs_from_the_spawn_to_the_first_reply() {
     let report = Bench::new()
         .load("--revision 2025-06-18 -- ./server slow-start=150")

@@ -34,6 +34,8 @@ pub struct Measurement {
     pub latency: Histogram<u64>,
     /// The measured part: less than was asked for if the run was cut short.
     pub measured: Duration,
+    /// From the start of the warm-up to the last reply or timeout.
+    pub elapsed: Duration,
     /// Successful requests a second.
     pub throughput: f64,
     pub steps: Vec<StepFigures>,
@@ -260,6 +262,7 @@ impl Tally {
             requests,
             latency,
             measured: Duration::from_nanos(measured),
+            elapsed: Duration::from_nanos(self.ended),
             throughput,
             steps: steps
                 .map(|(name, (requests, latency))| StepFigures {
@@ -310,6 +313,7 @@ impl Measurement {
                 (self.throughput * before + later.throughput * more) / (before + more);
         }
         self.measured += later.measured;
+        self.elapsed = self.elapsed.saturating_add(later.elapsed);
         self.timeline
             .extend(later.timeline.iter().map(|moment| Moment {
                 at_s: before + moment.at_s,
