@@ -144,11 +144,8 @@ fn wide_rows(lab: &Lab) -> Result<Vec<WideRow>> {
 
 impl Row {
     pub fn entrants(&self, lab: &Lab) -> Result<Vec<Entrant>> {
-        let repeats = if lab.quick || self.table == Table::Wide {
-            3
-        } else {
-            5
-        };
+        let is_main_timing = self.table == Table::Main && self.metric != Metric::IdlePssBytes;
+        let repeats = if is_main_timing && !lab.quick { 5 } else { 3 };
         let enter = |name: &str, server, repeats| self.entrant(lab, name, server, repeats);
         let peer = |name: &str, repeats| lab.peer(name).map(|server| enter(name, server, repeats));
         let ours = |name| {
