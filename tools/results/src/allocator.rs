@@ -1,6 +1,6 @@
 //! `linewire-server` with and without its `mimalloc` feature.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::contest::{Contest, Entrant, Metric};
@@ -73,7 +73,12 @@ impl Part for Allocator {
                     });
                     Contest::run(lab, title, *metric, &entrants)
                 });
-        Ok(Self(contests.collect()))
+        let contests: Vec<_> = contests.collect();
+        ensure!(
+            !contests.is_empty(),
+            "--row matches no row; try `add`, `echo` or `idle`"
+        );
+        Ok(Self(contests))
     }
 
     fn render(&self, page: &mut Page) -> Result<()> {
@@ -104,7 +109,8 @@ impl Part for Allocator {
             best_gain.zip(memory.first().and_then(|contest| contest.ratio(SYSTEM)))
         {
             page.text(format!(
-                "At best mimalloc gives {} the speed, and each idle process takes {} the memory. \
+                "With its defaults, which ask for huge pages, mimalloc gives at best {} the speed, \
+                 and each idle process takes {} the memory. \
                  Every client pays that memory, busy or not, so the `mimalloc` feature is off by default.",
                 units::ratio(gain),
                 units::ratio(cost.median),

@@ -1,6 +1,6 @@
 //! What each client costs as the number of processes grows.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,10 @@ impl Part for Cost {
                 });
             }
         }
+        ensure!(
+            !fleets.is_empty(),
+            "--row matches no server; try `linewire`"
+        );
         Ok(Self(fleets))
     }
 

@@ -100,7 +100,8 @@ impl Part for Strategies {
         page.text(
             "[docs/benchmarks.md](../docs/benchmarks.md#the-strategies) describes each strategy and input. \
              `bare-memchr` is a floor that keeps no message. `content-length` and `length-prefix` are \
-             not MCP, and show what the newline costs.",
+             not MCP, and show what the newline costs. Across processes, `linewire` is the whole \
+             library, and the others are bare loops with no limits and no protocol.",
         );
         for (group, heading, (subtitle, show)) in CHARTS {
             if self.group(group).next().is_some() {
