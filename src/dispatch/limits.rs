@@ -26,8 +26,9 @@ macro_rules! limits {
         impl Limits {$(
             $(#[$doc])*
             #[must_use]
-            pub fn $name(self, $name: $type) -> Self {
-                Self { $name, ..self }
+            pub fn $name(mut self, $name: $type) -> Self {
+                self.$name = $name;
+                self
             }
         )*}
     };

@@ -47,6 +47,7 @@ pub use asked::Asked;
 pub(crate) use blocking::pool;
 pub use call::Call;
 pub use connection::serve;
+#[cfg(target_os = "linux")]
 pub(crate) use connection::serve_and_shrink;
 pub use limits::Limits;
 pub use peer::Peer;
