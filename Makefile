@@ -36,4 +36,4 @@ fuzz-%:
 # Type-checks other systems. Needs their standard libraries, but nothing is compiled for them.
 cross:
 	cargo clippy --package linewire --target x86_64-pc-windows-msvc -- -D warnings
-	TARGET_CC=true TARGET_AR=true cargo clippy --target aarch64-apple-darwin -- -D warnings
+	TARGET_CC=true TARGET_CXX=true TARGET_AR=true cargo clippy --target aarch64-apple-darwin -- -D warnings
