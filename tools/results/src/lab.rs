@@ -261,6 +261,8 @@ impl Lab {
             .current_dir(&self.root)
             .stdin(Stdio::null());
         command.env_remove("CARGO_TARGET_DIR");
+        // `cargo run` sets this, and searching it would add to every server's start-up time.
+        command.env_remove("LD_LIBRARY_PATH");
         command
     }
 }
