@@ -42,8 +42,6 @@ pub(super) fn resolve(listed: Listed, variables: &Variables) -> Entry {
     let written = command.clone().unwrap_or_default();
     let written_env = env.clone().unwrap_or_default();
     secrets::learn(&written, &written_env);
-    // A whole command line is often put in `command` by mistake.
-    secrets::learn_text(program.as_str().unwrap_or_default());
 
     let launch = match left_out.or_else(|| starts_nothing(host, fields)) {
         Some(reason) => Err(reason),

@@ -1,19 +1,13 @@
 //! The secrets learnt so far, and their removal from text.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::recognise;
+use super::spellings::{DISTINCTIVE, SHORTEST, Spellings};
 
 const MASK: &str = "***";
-/// Anything shorter would match ordinary text, so it is masked only where its place gives it away.
-const SHORTEST: usize = 4;
-/// A value that is merely suspect must be this long. Shorter secrets match only as whole words.
-const DISTINCTIVE: usize = 8;
-/// A text this long may have been cut, in the middle of a secret.
-const MAYBE_CUT: usize = 80;
+/// How far a command is followed into those quoted in it, as in `ssh host "sh -c '...'"`.
+const DEEPEST_QUOTING: usize = 3;
 const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
@@ -23,7 +17,7 @@ const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 #[derive(Default)]
 pub struct Known {
     /// Each secret in every spelling that a server is likely to echo.
-    spellings: BTreeSet<String>,
+    spellings: Spellings,
 }
 
 impl Known {
@@ -35,12 +29,16 @@ impl Known {
             .filter(|line| line.len() >= SHORTEST)
         {
             let json = serde_json::Value::from(line).to_string();
-            self.spellings.extend([
-                line.to_owned(),
-                json[1..json.len() - 1].to_owned(),
-                utf8_percent_encode(line, URL_RESERVED).to_string(),
-                percent_decode_str(line).decode_utf8_lossy().into_owned(),
-            ]);
+            let unescaped = serde_json::from_str::<String>(&format!("\"{line}\""));
+            [
+                line,
+                &json[1..json.len() - 1],
+                unescaped.as_deref().unwrap_or(line),
+                &utf8_percent_encode(line, URL_RESERVED).to_string(),
+                &percent_decode_str(line).decode_utf8_lossy(),
+            ]
+            .into_iter()
+            .for_each(|spelling| self.spellings.insert(spelling));
         }
     }
 
@@ -51,17 +49,39 @@ impl Known {
     }
 
     pub fn learn_command(&mut self, command: &[String]) {
-        for (before, word) in command.iter().zip(command.iter().skip(1)) {
+        self.learn_words(command, DEEPEST_QUOTING);
+    }
+
+    fn learn_words(&mut self, words: &[String], depth: usize) {
+        for (before, word) in with_previous(words) {
             self.learn_text(word);
-            match (before.as_str(), word.split_once('=')) {
-                ("-u" | "--user", _) => self.learn_text(&format!("{before} {word}")),
-                ("-e" | "--env" | "env", Some((name, value))) => self.learn_given(name, value),
-                _ if recognise::is_secret_argument(before, word) => self.learn_value(word),
-                (_, Some((name, value))) if !name.contains([' ', '?']) => {
-                    self.learn_named(name, value, SHORTEST)
+            match word.split_once('=') {
+                Some((flag, value)) if flag.starts_with('-') && !flag.contains(' ') => {
+                    self.learn_argument(flag, value);
                 }
-                _ => {}
+                _ => self.learn_argument(before, word),
             }
+            if depth > 0 && word.contains(char::is_whitespace) {
+                self.learn_words(&shlex::split(word).unwrap_or_default(), depth - 1);
+            }
+        }
+    }
+
+    fn learn_argument(&mut self, flag: &str, word: &str) {
+        match (flag, word.split_once('='), word.split_once(':')) {
+            _ if recognise::is_secret_argument(flag, word) => self.learn_value(word),
+            ("-u" | "--user", _, Some((_, password))) => self.learn_value(password),
+            ("-H" | "--header", _, Some((name, value))) => {
+                self.learn_given(name, recognise::without_scheme(value));
+            }
+            ("-e" | "--env" | "env", Some((name, value)), _) => self.learn_given(name, value),
+            (_, Some((name, value)), _) if recognise::is_variable_name(name) => {
+                self.learn_given(name, value);
+            }
+            (_, Some((name, value)), _) if !name.contains([' ', '?']) => {
+                self.learn_named(name, value, SHORTEST);
+            }
+            _ => {}
         }
     }
 
@@ -91,9 +111,7 @@ impl Known {
 
     pub fn scrub(&self, text: &str) -> String {
         let mut spans = recognise::evident(text);
-        for secret in &self.spellings {
-            spans.extend(whole(text, secret).chain(cut(text, secret)));
-        }
+        spans.extend(self.spellings.find(text));
         spans.sort_by_key(|span| span.start);
 
         let mut clean = String::with_capacity(text.len());
@@ -110,42 +128,21 @@ impl Known {
 
     pub fn scrub_command(&mut self, command: &[String]) -> Vec<String> {
         self.learn_command(command);
-        let before = std::iter::once("").chain(command.iter().map(String::as_str));
-        let scrubbed = |(before, word): (&str, &String)| {
+        let scrubbed = |(before, word): (&str, &str)| {
             if recognise::is_secret_argument(before, word) {
                 MASK.to_owned()
             } else {
                 self.scrub(word)
             }
         };
-        before.zip(command).map(scrubbed).collect()
+        with_previous(command).map(scrubbed).collect()
     }
 }
 
-fn whole(text: &str, secret: &str) -> impl Iterator<Item = Range<usize>> {
-    let spans = text
-        .match_indices(secret)
-        .map(|(at, _)| at..at + secret.len());
-    spans.filter(|span| {
-        let inside_a_word = text[..span.start].ends_with(char::is_alphabetic)
-            || text[span.end..].starts_with(char::is_alphabetic);
-        span.len() >= DISTINCTIVE || !inside_a_word
-    })
-}
-
-/// The head of `secret` where `text` was cut off, and its tail where `text` was cut into.
-fn cut(text: &str, secret: &str) -> impl Iterator<Item = Range<usize>> {
-    let long = text.len() >= MAYBE_CUT;
-    let splits = || secret.char_indices().map(|(at, _)| secret.split_at(at));
-    let ellipses = text.match_indices('…').chain(text.match_indices("..."));
-    let ends = ellipses.map(|(at, _)| at).chain(long.then_some(text.len()));
-    let heads = ends.filter_map(move |end| {
-        let (head, _) = splits().rfind(|(head, _)| text[..end].ends_with(head))?;
-        Some(end - head.len()..end)
-    });
-    let tail = splits().find(|(_, tail)| text.starts_with(tail) && tail.len() >= DISTINCTIVE);
-    let tail = tail.map(|(_, tail)| 0..tail.len());
-    heads.filter(|head| head.len() > SHORTEST).chain(tail)
+/// Each word after the one before it, which for the first is empty.
+fn with_previous(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    let words = words.iter().map(String::as_str);
+    std::iter::once("").chain(words.clone()).zip(words)
 }
 
 #[cfg(test)]
@@ -196,6 +193,17 @@ mod tests {
             ("sh -c 'exec s --token abcdef'", "sh -c exec s --token ***"),
             ("s -u me:letmein", "s -u me:***"),
             ("s 9f8e7d6c5b4a39281706f5e4", "s ***"),
+            ("'s --api-key hunter2'", "s --api-key ***"),
+            ("'s -v --auth --token hunter2'", "s -v --auth --token ***"),
+            ("'s -v --token hunter2 \"'", "s -v --token *** \""),
+            ("API_KEY=hunter2 s", "API_KEY=*** s"),
+            ("env A=1 ANY=opensesame s", "env A=1 ANY=*** s"),
+            ("sh -c 'cd x; ANY=opensesame s'", "sh -c cd x; ANY=*** s"),
+            ("docker --env=ANY=opensesame", "docker --env=ANY=***"),
+            ("s -H 'X-Tenant: opensesame'", "s -H X-Tenant: ***"),
+            ("s --header 'Cookie: a=b; c=d'", "s --header Cookie: ***"),
+            ("s --user=me:letmein", "s --user=me:***"),
+            ("s 'me:letmein@tcp(db)/app'", "s me:***@tcp(db)/app"),
         ] {
             assert_eq!(shown(line), expected);
         }
@@ -219,6 +227,7 @@ mod tests {
         known.learn_given("ANYTHING", "open \"sesame\"/42");
         known.learn_given("DB", "mysql://me:p%40ssword@db/app");
         known.learn_given("PEM_KEY", "first-line\nsecond-line");
+        known.learn_text(r#"{"password": "back\\slash"}"#);
         known.learn_given("NODE_ENV", "production");
         for (echo, expected) in [
             ("got open \"sesame\"/42.", "got ***."),
@@ -226,6 +235,8 @@ mod tests {
             ("GET /open%20%22sesame%22%2F42", "GET /***"),
             ("denied for p@ssword", "denied for ***"),
             ("second-line", "***"),
+            (r"not back\slash", "not ***"),
+            ("first-l... or second-l…", "***... or ***…"),
             ("got open \"ses…", "got ***…"),
             ("sesame\"/42 was refused", "*** was refused"),
             (
@@ -246,6 +257,20 @@ mod tests {
         let harmless = concat!("en_US.UTF-8 ", env!("CARGO_MANIFEST_DIR"));
         assert_eq!(known.scrub(harmless), harmless);
         assert_eq!(known.scrub("xabcdefghx"), "x***x");
+    }
+
+    /// At these sizes, quadratic work would take minutes.
+    #[test]
+    fn many_secrets_and_long_texts_are_masked() {
+        let mut known = Known::default();
+        let secrets: Vec<_> = (0..5_000).map(|n| format!("hush-{n:05}")).collect();
+        secrets.iter().for_each(|secret| known.learn_value(secret));
+        for secret in &secrets {
+            assert_eq!(known.scrub(&format!("got {secret}...")), "got ***...");
+        }
+        assert_eq!(known.scrub(&"key=".repeat(20_000)), "key=***");
+        let dots = ".".repeat(100_000);
+        assert_eq!(known.scrub(&dots), dots);
     }
 
     proptest! {

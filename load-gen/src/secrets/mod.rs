@@ -6,6 +6,7 @@
 
 mod known;
 mod recognise;
+mod spellings;
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 /// A name is secret if one of its words is one of these...
 const SECRET_WORDS: &[&str] = &[
@@ -52,18 +52,25 @@ const PLAIN_VALUES: &[&str] = &[
     "127.0.0.1",
 ];
 
+/// A longer run of random characters is data, such as an image, and not a key.
+const LONGEST_KEY: usize = 8 * 1024;
+
 /// A value in double quotes, in single quotes or bare.
 const VALUE: &str = r#"(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"'&;,]+))"#;
+const SCHEMES: &str = "(?:[Bb]earer|Basic|[Tt]oken) +";
 
+/// Every pattern starts and ends its groups beside ASCII, so they fall between characters.
 macro_rules! pattern {
     ($name:ident, $($source:tt)+) => {
-        static $name: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(&format!($($source)+)).expect("a fixed pattern"));
+        static $name: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = RegexBuilder::new(&format!($($source)+)).unicode(false).build();
+            pattern.expect("a fixed pattern")
+        });
     };
 }
 
 pattern!(WORD, "[A-Z]?[a-z]+|[A-Z]+");
-pattern!(URL, r#"[a-zA-Z][a-zA-Z0-9+.-]*://([^\s"'<>]+)"#);
+pattern!(URL, r#"://([^\s"'<>]+)"#);
 pattern!(
     URL_USER,
     r#"://(?:[^\s/:@"]*:([^\s"]*[^\s"/])|([^\s/:@"]+))@"#
@@ -73,13 +80,14 @@ pattern!(
     ISSUED,
     r"\b((?:sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{{16,}})"
 );
-pattern!(ASSIGNMENT, r"([\w.-]+)=");
-pattern!(FLAG, r"(?:^|\s)(--?[\w-]+) +");
+pattern!(ASSIGNMENT, r"[\w.-]+=");
+pattern!(FLAG, r"\B--?[\w-]+ +");
+pattern!(MEMBER, r#"[\w-]+["']? *: *(?:{SCHEMES})?"#);
+pattern!(LEADING_SCHEME, "^ *(?:{SCHEMES})?");
 pattern!(
-    MEMBER,
-    r#"([\w-]+)["']? *: *(?:(?:[Bb]earer|Basic|[Tt]oken) +)?"#
+    LOGIN,
+    r"(?:^|\s)(?:-u|--user)[ =][^\s:]+:(\S+)|:(\S+)@(?:tcp|unix)\("
 );
-pattern!(LOGIN, r"(?:^|\s)(?:-u|--user)[ =][^\s:]+:(\S+)");
 pattern!(LEADING_VALUE, "^{VALUE}");
 pattern!(
     UUID,
@@ -88,8 +96,8 @@ pattern!(
 
 pub fn is_secret_name(name: &str) -> bool {
     let words: Vec<String> = WORD
-        .find_iter(name)
-        .map(|word| word.as_str().to_lowercase())
+        .find_iter(name.as_bytes())
+        .map(|word| name[word.range()].to_ascii_lowercase())
         .collect();
     let secret = |word: &String| {
         SECRET_WORDS.contains(&word.as_str())
@@ -100,6 +108,20 @@ pub fn is_secret_name(name: &str) -> bool {
         && words
             .last()
             .is_some_and(|last| !ABOUT_A_SECRET.contains(&last.as_str()))
+}
+
+/// Whether `name` is spelt as environment variables are.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name
+            .chars()
+            .all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'))
+}
+
+/// A header's value without the `Bearer` or the like before it.
+pub fn without_scheme(value: &str) -> &str {
+    let scheme = LEADING_SCHEME.find(value.as_bytes());
+    &value[scheme.map_or(0, |scheme| scheme.end())..]
 }
 
 /// Whether `word` is the value of a flag such as `--api-key`.
@@ -126,15 +148,16 @@ fn is_file_path(path: &Path) -> bool {
 }
 
 /// Whether a value looks drawn at random, as keys are and words are not.
-pub fn is_random(value: &str) -> bool {
+fn is_random(value: &str) -> bool {
     let mixed = |run: &str| {
         let has = |class: fn(&u8) -> bool| run.as_bytes().iter().any(class);
         run.len() >= 16 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
     };
     let token = |c: char| c.is_ascii_alphanumeric() || "+/=_.-".contains(c);
-    value.chars().all(token)
+    (16..=LONGEST_KEY).contains(&value.len())
+        && value.chars().all(token)
         && !value.starts_with(['/', '.', '-'])
-        && (value.split(['/', '_', '.', '-']).any(mixed) || UUID.is_match(value))
+        && (value.split(['/', '_', '.', '-']).any(mixed) || UUID.is_match(value.as_bytes()))
         && !is_plain(value)
 }
 
@@ -163,27 +186,29 @@ pub fn configured(text: &str) -> Vec<&str> {
     found
 }
 
-/// The values that follow a secret name, where `pattern` captures names.
+/// The values that follow a secret name, where `pattern` matches from a name up to its value.
 fn named(pattern: &Regex, text: &str) -> Vec<Range<usize>> {
-    let value_after = |name: regex_lite::Captures| {
-        let start = name.get(0)?.end();
-        let value =
-            is_secret_name(&name[1]).then(|| captured(&LEADING_VALUE, &text[start..]).next())??;
-        Some(start + value.start..start + value.end)
-    };
-    let is_value = |span: &Range<usize>| {
-        let value = &text[span.clone()];
-        !value.is_empty() && !value.starts_with("--") && !is_plain(value)
-    };
-    pattern
-        .captures_iter(text)
-        .filter_map(value_after)
-        .filter(is_value)
-        .collect()
+    let mut found = Vec::new();
+    // Names inside a value are passed over, so that no text is read twice.
+    let mut read_to = 0;
+    for lead in pattern.find_iter(text.as_bytes()) {
+        let (start, mut name) = (lead.end(), text[lead.range()].split(':'));
+        if start < read_to || !name.next().is_some_and(is_secret_name) {
+            continue;
+        }
+        if let Some(span) = captured(&LEADING_VALUE, &text[start..]).next() {
+            read_to = start + span.end;
+            let value = &text[start + span.start..read_to];
+            if !value.is_empty() && !value.starts_with("--") && !is_plain(value) {
+                found.push(start + span.start..read_to);
+            }
+        }
+    }
+    found
 }
 
 /// For each match, the first group that took part in it.
 fn captured(pattern: &Regex, text: &str) -> impl Iterator<Item = Range<usize>> {
-    let groups = pattern.captures_iter(text);
+    let groups = pattern.captures_iter(text.as_bytes());
     groups.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range()))
 }
