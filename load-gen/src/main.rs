@@ -16,6 +16,7 @@ mod usage;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 #[global_allocator]
@@ -52,7 +53,11 @@ enum Command {
 
 fn main() -> ExitCode {
     let _supervision = process::supervise();
-    let outcome = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(error) => return refuse(error),
+    };
+    let outcome = match command {
         Command::Load(args) => load::run(*args),
         Command::Plan(args) => plan::run(*args),
         Command::Check(args) => check::run(*args),
@@ -60,14 +65,34 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(*args),
         Command::Completions { shell } => Ok(print_completions(shell)),
     };
-    outcome.unwrap_or_else(|error| {
-        let _ = writeln!(
-            io::stderr(),
-            "error: {}",
-            secrets::scrub(&format!("{error:#}"))
-        );
-        ExitCode::from(UNUSABLE)
-    })
+    outcome.unwrap_or_else(|error| fail([format!("error: {error:#}").as_str()]))
+}
+
+/// Reports bad usage. Clap quotes the words that it did not expect, and any may be a secret.
+fn refuse(mut error: clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        let _ = error.print();
+        return ExitCode::SUCCESS;
+    }
+    let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    secrets::learn(&words.collect::<Vec<_>>(), &[]);
+
+    let unexpected = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    let is_no_flag = unexpected.is_some_and(|word| !word.starts_with('-'));
+    if error.kind() == ErrorKind::UnknownArgument && is_no_flag {
+        let tip =
+            "a server's command goes last, after `--`, as in: linewire check -- node server.js";
+        let tips = ContextValue::StyledStrs(vec![tip.into()]);
+        error.insert(ContextKind::Suggested, tips);
+    }
+    fail(error.to_string().lines())
+}
+
+fn fail<'a>(lines: impl IntoIterator<Item = &'a str>) -> ExitCode {
+    for line in lines {
+        let _ = writeln!(io::stderr(), "{}", text::printable(&secrets::scrub(line)));
+    }
+    ExitCode::from(UNUSABLE)
 }
 
 fn print_completions(shell: clap_complete::Shell) -> ExitCode {

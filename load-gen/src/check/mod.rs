@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use crate::client::{Cause, HandshakeError, Revision, flags};
 use crate::process::{self, Launch, LaunchArgs};
 use crate::result::{Failure, Kind, Run, Status};
-use crate::{report, secrets};
+use crate::{report, secrets, text};
 use fault::Stop;
 use session::Subject;
 use table::How;
@@ -37,6 +37,8 @@ Exit status: 0 no check failed; 1 one did; 2 bad usage, or the server could not 
 /// How long a diagnosis waits on a server that has already failed to answer in the user's own time.
 const DIAGNOSIS_TIMEOUT: Duration = Duration::from_secs(2);
 
+const LARGEST_ARGUMENTS_BYTES: u64 = 16 << 20;
+
 /// Find out why a server breaks, and how to fix it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -44,7 +46,7 @@ pub struct Args {
     /// A tool that is safe to call several times. No tool is called without this
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// The tool's arguments, as a JSON object
+    /// The tool's arguments: a JSON object, or @FILE
     #[arg(long, value_name = "JSON", requires = "tool")]
     args: Option<String>,
     /// How long to wait for the server to start, or for the tool. Other replies get half of it
@@ -104,9 +106,12 @@ impl Args {
     /// The parameters of a `tools/call` of the named tool.
     fn call(&self) -> anyhow::Result<Option<Value>> {
         let arguments = self.args.as_deref().unwrap_or("{}");
-        secrets::learn_text(arguments);
-        let arguments: serde_json::Map<String, Value> = serde_json::from_str(arguments)
-            .context(r#"--args needs a JSON object in single quotes, as in --args '{"a":1}'"#)?;
+        let arguments = text::inline_or_file(arguments, LARGEST_ARGUMENTS_BYTES)?;
+        secrets::learn_text(&arguments);
+        // As a `Value`, since the error for a wrong type would quote the text.
+        let wanted = r#"--args needs a JSON object in single quotes, as in --args '{"a":1}'"#;
+        let arguments: Value = serde_json::from_str(&arguments).context(wanted)?;
+        anyhow::ensure!(arguments.is_object(), wanted);
         Ok(self
             .tool
             .as_ref()

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{anyhow, ensure};
 use bytesize::ByteSize;
 
 /// Reads a text file of at most `limit` bytes: UTF-8, or whatever its byte-order mark says.
@@ -15,7 +15,7 @@ pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {name}"))?;
+        .map_err(|error| anyhow!("cannot read {name}: {error}; name a file that you can read"))?;
     ensure!(
         bytes.len() as u64 <= limit,
         "{name} is larger than the limit of {}; check that it is the right file",
@@ -32,6 +32,14 @@ pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
             .count()
     );
     Ok(text.into_owned())
+}
+
+/// The text that a flag holds, or names as `@FILE`.
+pub fn inline_or_file(flag: &str, limit: u64) -> anyhow::Result<String> {
+    match flag.strip_prefix('@') {
+        Some(path) => read(Path::new(path), limit),
+        None => Ok(flag.to_owned()),
+    }
 }
 
 /// Reads a flag such as `16GiB`. The unit is required, because `16` never means sixteen bytes.

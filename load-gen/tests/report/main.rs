@@ -1,5 +1,6 @@
 //! `linewire report` on saved results. The samples are format 1 as first written: never renew them.
 
+mod errors;
 mod formats;
 mod thresholds;
 
