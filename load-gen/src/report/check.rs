@@ -40,7 +40,7 @@ fn list(server: &Server, doc: &mut Document) {
         .checks
         .iter()
         .partition(|check| check.status == Status::Skip);
-    let mut table = Table::new(["Result", "Check", "A sound server"]);
+    let mut table = Table::new(["Result", "Check", "What a sound server does"]);
     for check in judged {
         table.row([
             verdict(check.status),

@@ -84,10 +84,8 @@ pub fn describe(run: &Run, doc: &mut Document) {
 /// A fact that introduces a server: its name, its command and what it said of itself.
 pub fn introduction(server: &Server) -> (String, String) {
     let mut text = secrets::command_line(&server.command);
-    let about = [&server.identity, &server.revision]
-        .into_iter()
-        .flatten()
-        .join(", ");
+    let revision = server.revision.as_ref().map(|date| format!("MCP {date}"));
+    let about = server.identity.iter().chain(&revision).join(", ");
     if !about.is_empty() {
         text += &format!(" ({about})");
     }

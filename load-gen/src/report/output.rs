@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -66,7 +66,7 @@ impl Output {
             );
         }
         for (_, path) in self.targets().filter(|(_, path)| !is_stdout(path)) {
-            try_writing(path).with_context(|| cannot_write(path))?;
+            try_writing(path).map_err(|error| cannot_write(path, &error))?;
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Output {
     pub(super) fn write(&self, run: Run) -> anyhow::Result<()> {
         let run = scrubbed(run)?;
         let nothing_started = !run.servers.is_empty() && run.servers.iter().all(never_started);
-        let shown = if self.owns_stdout() || (nothing_started && run.kind != Kind::Plan) {
+        let shown = if self.owns_stdout() || nothing_started {
             let _ = io::stderr().write_all(
                 Terminal::stderr()
                     .render(&overview::troubles(&run))
@@ -126,7 +126,7 @@ fn save(run: &Run, format: Format, path: &Path) -> anyhow::Result<()> {
     if is_stdout(path) {
         print(&report)
     } else {
-        fs::write(path, report).with_context(|| cannot_write(path))
+        fs::write(path, report).map_err(|error| cannot_write(path, &error))
     }
 }
 
@@ -141,11 +141,9 @@ fn is_stdout(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!(
-        "cannot write {} (name a file in a folder that you can write to)",
-        path.display()
-    )
+fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
+    let path = path.display();
+    anyhow!("cannot write {path}: {error}; name a file in a folder that you can write to")
 }
 
 /// Leaves `path` as it was.

@@ -7,6 +7,10 @@ use crate::result::{Kind, Run};
 pub fn document(run: &Run) -> Document {
     let mut doc = Document::default();
     doc.title(format!("linewire {}", run.kind));
+    doc.text(format!(
+        "Version {}, at {}, on {}.",
+        run.version, run.started_at, run.machine
+    ));
     match run.kind {
         Kind::Plan if run.plan.is_some() => plan::describe(run, &mut doc),
         // Plans that were merged for comparison keep only the figures that they share with `load`.
@@ -15,10 +19,7 @@ pub fn document(run: &Run) -> Document {
     }
     thresholds::describe(&run.thresholds, &mut doc);
     describe_troubles(run, &mut doc);
-    doc.text(format!(
-        "linewire {} at {} on {}.",
-        run.version, run.started_at, run.machine
-    ));
+    plan::conclude(run, &mut doc);
     doc
 }
 

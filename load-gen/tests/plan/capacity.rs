@@ -89,7 +89,7 @@ fn the_report_gives_the_answer_and_plots_the_limit() {
         "linewire-server",
         "50 clients need",
         "fit on a machine with 1.0 GiB",
-        "Projected",
+        "projected from the 3 measured",
     ] {
         assert!(said.contains(words), "{words:?} is not in: {said}");
     }

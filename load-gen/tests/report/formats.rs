@@ -45,6 +45,36 @@ fn no_line_is_wider_than_the_terminal() {
 }
 
 #[test]
+fn a_figure_stays_with_its_unit() {
+    let desk = Desk::new();
+    for columns in (40..100).step_by(7) {
+        let mut command = desk.command("report plan-1.json");
+        for line in Ran::of(command.env("COLUMNS", columns.to_string()))
+            .stdout
+            .lines()
+        {
+            let first = line.trim_start().split([' ', ')', ',', '.', ';']).next();
+            assert!(!matches!(first, Some("KiB" | "MiB" | "ms")), "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_plan_ends_with_its_answer_even_after_a_warning() {
+    let desk = Desk::new();
+    let mut plan = sample("plan-1.json");
+    plan["warnings"] = json!([{"kind": "other", "message": "mind this", "remedy": "Do that."}]);
+    desk.write("warned.json", plan.to_string());
+    let report = desk.report("warned.json").stdout;
+    assert!(report.contains("mind this"), "{report}");
+    let last = report.lines().last().unwrap();
+    assert!(
+        last.contains(" clients need ") && last.contains(" fit on "),
+        "{last}"
+    );
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

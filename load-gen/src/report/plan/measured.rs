@@ -20,13 +20,13 @@ pub(super) fn describe_server(
     doc.heading(format!("{}, measured with {counts} clients", server.name));
     doc.code([secrets::command_line(&server.command)]);
 
+    let settled = format!("{} once settled", ranged(plan.settled_bytes, bytes));
     let under_load = plan
         .load
         .as_ref()
         .map(|load| format!(", {} under load", bytes(load.memory_bytes)));
-    let memory = format!(
-        "{} settled, {} at its start-up peak{}",
-        ranged(plan.settled_bytes, bytes),
+    let peaks = format!(
+        "{} while starting{}",
         bytes(plan.startup_peak_bytes),
         under_load.unwrap_or_default(),
     );
@@ -43,10 +43,11 @@ pub(super) fn describe_server(
         clients => format!("{} for {clients} at once", seconds(wave.slowest_s)),
     });
     doc.facts([
-        ("Each client", memory),
-        ("Once for all", bytes(plan.fixed_bytes)),
-        ("CPU", cpu),
-        ("First tool list", waves.format(", ").to_string()),
+        ("Memory per client", settled),
+        ("At other times", peaks),
+        ("Shared by all", bytes(plan.fixed_bytes)),
+        ("CPU per client", cpu),
+        ("Time to start", waves.format(", ").to_string()),
     ]);
 
     let mut tree = Table::new(["Process", "Role", "Memory", "RSS", "Threads", "Descriptors"]);

@@ -49,14 +49,16 @@ pub(super) fn describe(run: &Run, doc: &mut Document) {
     servers
         .iter()
         .for_each(|&server| describe_server(server, doc));
+    if !servers.is_empty() {
+        doc.text(format!(
+            "Memory is the {}. Brackets hold the range in which a figure may lie.",
+            plan.memory_figure
+        ));
+    }
     describe_skipped(plan, doc);
     let Some(total) = &plan.total else { return };
 
-    let noun = if plan.host.is_some() {
-        "user"
-    } else {
-        "client"
-    };
+    let noun = noun(plan);
     if plan.host.is_some() {
         describe_ranking(&servers, total, doc);
     }
@@ -69,10 +71,26 @@ pub(super) fn describe(run: &Run, doc: &mut Document) {
         ));
         doc.facts(advice(plan, &servers));
     }
-    doc.text(format!("Memory is the {}.", plan.memory_figure));
     doc.chart(sample_chart(&servers));
     doc.chart(projection_chart(plan, total, &servers, noun));
-    describe_answer(plan, total, &servers, noun, doc);
+}
+
+/// The answer, which comes after any warning so that it is what stays on the screen.
+pub(super) fn conclude(run: &Run, doc: &mut Document) {
+    if let Some(plan) = &run.plan
+        && let Some(total) = &plan.total
+    {
+        describe_answer(plan, total, &measured(run), noun(plan), doc);
+    }
+}
+
+/// A user of a configuration is one client of each of its servers.
+fn noun(plan: &Plan) -> &'static str {
+    if plan.host.is_some() {
+        "user"
+    } else {
+        "client"
+    }
 }
 
 fn describe_dry_run(plan: &Plan, doc: &mut Document) {

@@ -14,8 +14,8 @@ pub(super) fn describe_ranking(servers: &[Measured], total: &Projection, doc: &m
     let mut table = Table::new([
         "Server",
         "Each user",
-        "Share",
-        "Once for all",
+        "Part of total",
+        "Shared by all",
         &users,
         "Processes",
     ]);
@@ -43,11 +43,11 @@ pub(super) fn describe_storm(total: &Projection, noun: &str, doc: &mut Document)
         counted(total.clients, noun)
     ));
     doc.text(format!(
-        "On {}, the last tool list arrives after {}.",
+        "On {}, the last has listed its tools after {}.",
         cores(storm.cores),
         ranged(storm.seconds, seconds)
     ));
-    let mut table = Table::new(["Host", "Waits", "Most at once", "Verdict"]);
+    let mut table = Table::new(["Host", "Gives up after", "Most at once", "Verdict"]);
     for deadline in &storm.deadlines {
         table.row([
             (&deadline.host).into(),
@@ -66,7 +66,7 @@ pub(super) fn describe_storm(total: &Projection, noun: &str, doc: &mut Document)
 pub(super) fn describe_limits(plan: &Plan, total: &Projection, noun: &str, doc: &mut Document) {
     let target = &plan.target;
     doc.heading(format!("Limits of {}, projected", machine(plan)));
-    let mut table = Table::new(["Limit", &format!("Most {noun}s"), "From"]);
+    let mut table = Table::new(["Limit", &format!("Most {noun}s"), "Set by"]);
     for bound in &total.bounds {
         let source = match bound.kind {
             Limit::Memory => format!("{} available", bytes(target.memory_bytes)),
@@ -186,7 +186,7 @@ pub(super) fn describe_answer(
     let state = if loads.any(|load| load.chosen) {
         "under load"
     } else {
-        "settled"
+        "once settled"
     };
     let each = total.per_client_bytes.value;
     let binding = total
@@ -201,28 +201,34 @@ pub(super) fn describe_answer(
     };
 
     doc.heading(format!(
-        "Projected from a sample of {}",
+        "{asked}, projected from the {} measured",
         sample_size(servers)
     ));
     doc.facts([
         (
-            format!("Each {noun}"),
+            format!("One {noun}"),
             format!(
-                "{} {state}, plus {} once: {} for the first",
+                "{} {state}; each further one adds {}",
+                bytes(each.saturating_add(total.fixed_bytes)),
                 bytes(each),
-                bytes(total.fixed_bytes),
-                bytes(each.saturating_add(total.fixed_bytes))
+            ),
+        ),
+        ("Memory".to_owned(), ranged(total.memory_bytes, bytes)),
+        (
+            "CPU".to_owned(),
+            format!(
+                "{}, with each client sending {}",
+                cores(total.cores),
+                Unit::PerSecond.show(plan.client_rate_rps)
             ),
         ),
         (
-            format!("All {}", count(total.clients)),
+            "Processes".to_owned(),
             format!(
-                "{}, {}, {} processes, {} threads, {} descriptors",
-                ranged(total.memory_bytes, bytes),
-                cores(total.cores),
+                "{}, with {} and {}",
                 count(total.processes),
-                count(total.threads),
-                count(total.descriptors),
+                counted(total.threads, "thread"),
+                counted(total.descriptors, "descriptor"),
             ),
         ),
         (

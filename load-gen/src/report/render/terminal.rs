@@ -12,6 +12,7 @@ use crate::report::document::{Block, Cell, Document, Note, Table, Tone};
 const PROSE_WIDTH: usize = 100;
 const NARROWEST: usize = 20;
 const GAP: &str = "  ";
+const UNITS: [&str; 9] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "µs", "ms", "s"];
 
 pub struct Terminal {
     width: usize,
@@ -202,7 +203,22 @@ impl Terminal {
 
 /// Breaks only at spaces where it can, so that flags and paths stay whole.
 fn wrap(text: &str, options: Options) -> Vec<String> {
-    wrap_at(WordSeparator::AsciiSpace, text, options)
+    wrap_at(WordSeparator::Custom(words), text, options)
+}
+
+/// The words of a line, where a figure and its unit count as one.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let starts_a_word = move |&at: &usize| {
+        let (before, after) = line.split_at(at);
+        let mut next = after.split(|c: char| !c.is_alphabetic());
+        let is_unit = before[..at - 1].ends_with(|c: char| c.is_ascii_digit())
+            && next.next().is_some_and(|word| UNITS.contains(&word));
+        !after.is_empty() && !after.starts_with(' ') && !is_unit
+    };
+    let starts = line.match_indices(' ').map(|(at, _)| at + 1);
+    let bounds = itertools::chain!([0], starts.filter(starts_a_word), [line.len()]);
+    let spans = bounds.tuple_windows();
+    Box::new(spans.map(|(start, end)| Word::from(&line[start..end])))
 }
 
 fn wrap_at(separator: WordSeparator, text: &str, options: Options) -> Vec<String> {
