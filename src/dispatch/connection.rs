@@ -214,6 +214,10 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
             };
             self.drain_for(time.max(LAST_WRITE));
         } else {
+            let unsent = self.output.unsent();
+            tracing::warn!(
+                "the client has stopped reading, and misses {unsent} bytes (drain_timeout)"
+            );
             return Poll::Ready(());
         }
         self.poll_drain(cx)

@@ -44,10 +44,11 @@ limits! {
     /// While this many requests are waiting, further ones get an overload error. Also bounds the
     /// length of a batch. Default: 10,000.
     max_in_flight: usize = 10_000;
-    /// While the waiting requests are this large together, further ones get an overload error.
+    /// While the waiting requests, and the replies that wait in batches, are this large together,
+    /// further requests get an overload error.
     /// Default: 128 MiB.
     max_held_bytes: usize = 128 * MIB;
-    /// While the client leaves this much unread, reading and handlers pause. At twice as much,
+    /// While the client leaves this much unread, reading and handlers pause. At half as much,
     /// progress and log messages are dropped. Default: 8 MiB.
     max_unsent_bytes: usize = 8 * MIB;
     /// Further blocking handlers wait their turn. Default: 256.

@@ -1,8 +1,9 @@
 //! Lines from tasks and threads on their way to the one writer, and the back pressure on them.
 
-use std::collections::BTreeSet;
 use std::mem;
 use std::task::Waker;
+
+use indexmap::IndexSet;
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -14,8 +15,8 @@ pub(super) struct Outbox {
     pub(super) writer: Option<Waker>,
     /// Tasks that wait for the client to read.
     pub(super) parked: Vec<Waker>,
-    /// Announcements that wait for the same, each once however often it was made.
-    pub(super) deferred: BTreeSet<Vec<u8>>,
+    /// Announcements that wait for the same, in order, and each once however often it was made.
+    pub(super) deferred: IndexSet<Vec<u8>, foldhash::fast::FixedState>,
 }
 
 impl Outbox {

@@ -1,8 +1,8 @@
 //! The state that a connection shares with its tasks and threads.
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
@@ -12,7 +12,7 @@ use tokio::task::AbortHandle;
 use super::asked::Questions;
 use super::in_flight::InFlight;
 use super::outbox::Outbox;
-use super::{Limits, lock};
+use super::{Limits, Scope, lock};
 use crate::jsonrpc::{Encode, Id, Json, RpcError, Value, encode};
 
 /// The other end of a connection. Clones are cheap, and work from any task or thread.
@@ -26,6 +26,8 @@ struct Shared {
     has_queued: AtomicBool,
     is_congested: AtomicBool,
     is_full: AtomicBool,
+    /// The replies that wait in batches. They are added to with `state` locked, and without.
+    batched_bytes: AtomicUsize,
     input_end: Notify,
     blocking_slots: Arc<Semaphore>,
 }
@@ -51,13 +53,14 @@ impl Peer {
             has_queued: AtomicBool::new(false),
             is_congested: AtomicBool::new(false),
             is_full: AtomicBool::new(false),
+            batched_bytes: AtomicUsize::new(0),
             input_end: Notify::new(),
             blocking_slots: Arc::new(Semaphore::new(slots)),
         }))
     }
 
     /// Sends a notification. Gives `false`, and drops it, if the connection is over or the client
-    /// has left twice [`Limits::max_unsent_bytes`] unread.
+    /// has left half of [`Limits::max_unsent_bytes`] unread.
     pub fn notify(&self, method: &str, params: &(impl Encode + ?Sized)) -> bool {
         self.notify_if(|| true, method, params)
     }
@@ -83,10 +86,14 @@ impl Peer {
     }
 
     /// Sends a notification that must arrive, and that says nothing new when it is repeated.
-    pub(crate) fn announce(&self, method: &str, params: &impl Encode) {
+    /// With a `scope`, it is sent only while that is open.
+    pub(crate) fn announce(&self, scope: Option<&Scope>, method: &str, params: &impl Encode) {
         let mut line = Vec::new();
         encode::notification(&mut line, method, params);
         self.send(|state| {
+            if scope.is_some_and(Scope::is_closed) {
+                return;
+            }
             if self.is_congested() {
                 state.outbox.deferred.insert(line);
             } else {
@@ -107,7 +114,8 @@ impl Peer {
         params: &(impl Encode + ?Sized),
     ) -> bool {
         self.send(|state| {
-            let has_room = state.outbox.unsent() / 2 <= self.limits().max_unsent_bytes;
+            // Short of the mark at which reading pauses, so that a flood can still be cancelled.
+            let has_room = state.outbox.unsent() <= self.limits().max_unsent_bytes / 2;
             let is_sent = has_room && !state.is_abandoned && is_wanted();
             if is_sent {
                 encode::notification(&mut state.outbox.queue, method, params);
@@ -139,8 +147,7 @@ impl Peer {
         is_congested.store(is_backed_up, Relaxed);
         has_queued.store(!state.outbox.queue.is_empty(), Relaxed);
         is_full.store(
-            state.in_flight.len() >= limits.max_in_flight
-                || state.in_flight.held_bytes() > limits.max_held_bytes,
+            state.in_flight.len() >= limits.max_in_flight || self.holds_too_much(&state),
             Relaxed,
         );
         drop(state);
@@ -183,7 +190,7 @@ impl Peer {
             max_held_bytes,
             ..
         } = self.limits();
-        let limit = if self.inspect(|state| state.in_flight.held_bytes()) > *max_held_bytes {
+        let limit = if self.inspect(|state| self.holds_too_much(state)) {
             format!("the requests in flight hold over {max_held_bytes} bytes (max_held_bytes)")
         } else {
             format!("{max_in_flight} requests are in flight (max_in_flight)")
@@ -192,6 +199,15 @@ impl Peer {
             RpcError::OVERLOADED,
             format!("overloaded: {limit}; try again later"),
         )
+    }
+
+    fn holds_too_much(&self, state: &State) -> bool {
+        state.in_flight.held_bytes() + self.batched_bytes().load(Relaxed)
+            > self.limits().max_held_bytes
+    }
+
+    pub(super) fn batched_bytes(&self) -> &AtomicUsize {
+        &self.0.batched_bytes
     }
 
     /// Pending while the client is behind, so that waiting handlers do not pile up results.

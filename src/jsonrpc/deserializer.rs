@@ -106,6 +106,19 @@ impl<'de> Deserializer<'de> for Json<'de> {
         }
     }
 
+    /// Arguments are always an object, even for a handler whose type has no fields.
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        _name: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if self.is_object() {
+            visitor.visit_unit()
+        } else {
+            self.deserialize_any(visitor)
+        }
+    }
+
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }
@@ -116,7 +129,7 @@ impl<'de> Deserializer<'de> for Json<'de> {
     }
 
     forward_to_deserialize_any! {
-        bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map
+        bool f32 f64 char str string bytes byte_buf unit seq tuple tuple_struct map
         struct identifier
     }
 }

@@ -99,6 +99,20 @@ impl RawJson {
         Self(String::from_utf8_lossy(&json).into_owned())
     }
 
+    pub(crate) fn lend<R>(&self, visit: impl FnOnce(Json<'_>) -> R) -> R {
+        let mut copy = self.0.clone().into_bytes();
+        let tape = simd_json::to_tape(&mut copy);
+        match tape
+            .as_ref()
+            .ok()
+            .and_then(|tape| Json::split_first(&tape.0))
+        {
+            Some((json, _)) => visit(json),
+            // It holds an integer past 64 bits.
+            None => Json::lend(&self.to_value(), visit),
+        }
+    }
+
     pub(crate) fn to_value(&self) -> serde_json::Value {
         serde_json::from_str(&self.0).unwrap_or_default()
     }

@@ -1,10 +1,11 @@
 //! The error object of a response.
 
+use std::fmt;
+
 use super::encode::{Encode, object};
 
 /// A JSON-RPC error. Return one from a handler to choose the code that the client sees.
-#[derive(Debug, Clone, PartialEq, serde::Deserialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Debug, Clone, PartialEq, serde::Deserialize)]
 pub struct RpcError {
     /// What kind of error it is. Codes of your own belong outside -32768..=-32000.
     pub code: i64,
@@ -69,6 +70,14 @@ impl RpcError {
         Self::new(Self::INVALID_REQUEST, message)
     }
 }
+
+impl fmt::Display for RpcError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message.fmt(formatter)
+    }
+}
+
+impl std::error::Error for RpcError {}
 
 impl Encode for RpcError {
     fn encode(&self, out: &mut Vec<u8>) {

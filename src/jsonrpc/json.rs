@@ -138,6 +138,13 @@ impl<'a> Json<'a> {
         matches!(self.value(), Value::Null)
     }
 
+    /// An object's members, in an order that does not depend on how it was written.
+    pub(crate) fn sorted_members(self) -> Vec<(&'a str, Json<'a>)> {
+        let mut members: Vec<_> = self.members().collect();
+        members.sort_by_key(|(key, _)| *key);
+        members
+    }
+
     /// An object's keys, each as a string value.
     pub(crate) fn keys(self) -> impl Iterator<Item = Json<'a>> {
         let mut at = 1;

@@ -91,8 +91,7 @@ impl Parser {
         line: &[u8],
         visit: impl FnOnce(Result<Message<'_>, Refusal>) -> R,
     ) -> R {
-        let mut salvage = Salvage::default();
-        salvage.feed(line);
+        let salvage = Salvage::of_line(line);
         let mut readable = with_readable_numbers(line);
         readable.extend_from_slice(&[0; PADDING]);
 
@@ -139,7 +138,7 @@ impl Parser {
                     "the message is nested deeper than the limit of {limit} levels (max_depth)"
                 ));
             }
-            ErrorType::InvalidUtf8 => "the line is not UTF-8".into(),
+            _ if str::from_utf8(line).is_err() => "the line is not UTF-8".into(),
             ErrorType::InvalidUnicodeCodepoint => {
                 r"a string has a \u escape that is no character, such as half a surrogate pair"
                     .into()

@@ -42,6 +42,31 @@ enum Place {
 }
 
 impl Salvage {
+    /// Reads a whole line.
+    pub(super) fn of_line(line: &[u8]) -> Self {
+        let read = |line: &[u8]| {
+            let mut salvage = Self::default();
+            salvage.feed(line);
+            salvage
+        };
+        let salvage = read(line);
+        if salvage.id.is_some() || str::from_utf8(line).is_ok() {
+            return salvage;
+        }
+        // In Shift-JIS, Big5 and GBK, a character's second byte can be that of a backslash.
+        let mut is_second = false;
+        let hide_second_bytes = |&byte: &u8| {
+            let is_hidden = is_second && byte == b'\\';
+            is_second = !is_second && !byte.is_ascii();
+            if is_hidden { b'?' } else { byte }
+        };
+        Some(read(
+            &line.iter().map(hide_second_bytes).collect::<Vec<_>>(),
+        ))
+        .filter(|again| again.id.is_some())
+        .unwrap_or(salvage)
+    }
+
     /// Reads the next piece of the line.
     pub fn feed(&mut self, mut bytes: &[u8]) {
         while self.place != Place::After {

@@ -12,7 +12,7 @@ use super::Revision;
 use super::ask::{Abilities, Round};
 use super::envelope::{CAPABILITIES, CLIENT_INFO, Envelope};
 use crate::Result;
-use crate::dispatch::{Scope, lock};
+use crate::dispatch::{Scope, is_containing, lock};
 use crate::jsonrpc::encode::{Members, Object};
 use crate::jsonrpc::{Id, Json, RawJson, RpcError};
 
@@ -142,19 +142,29 @@ impl Context {
 
     /// Waits for `future` in a [`blocking`](super::blocking) handler, as `.await` would.
     ///
+    /// If the request ends first, the handler is unwound from here, as an async one is dropped.
+    /// It must not go on to act on a question that the user has not yet seen.
+    ///
     /// # Errors
-    /// The future's own, or one that says that the request is over.
+    /// The future's own. On a thread of your own, or under `panic = "abort"`, the end of the
+    /// request is an error too, which you must pass on.
     ///
     /// # Panics
     /// In async code, or on a thread that is outside any tokio runtime.
     pub fn wait<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
         let (mut future, mut cancelled) = (pin!(future), pin!(self.cancelled()));
-        tokio::runtime::Handle::current().block_on(poll_fn(|cx| {
-            match cancelled.as_mut().poll(cx) {
-                Poll::Ready(()) => Poll::Ready(Err("the request is over".into())),
-                Poll::Pending => future.as_mut().poll(cx),
-            }
-        }))
+        let outcome = poll_fn(|cx| match cancelled.as_mut().poll(cx) {
+            Poll::Ready(()) => Poll::Ready(None),
+            Poll::Pending => future.as_mut().poll(cx).map(Some),
+        });
+        tokio::runtime::Handle::current()
+            .block_on(outcome)
+            .unwrap_or_else(|| {
+                if cfg!(panic = "unwind") && is_containing() {
+                    std::panic::resume_unwind(Box::new(()));
+                }
+                Err("the request is over".into())
+            })
     }
 
     /// The revision that this request is in.

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::Context;
 use super::invocation::Invocation;
-use super::schema::{Input, SchemaSource};
+use super::schema::{LazySchema, SchemaSource};
 use crate::jsonrpc::{Json, RpcError};
 use crate::{Error, Result};
 
@@ -180,14 +180,14 @@ type Start<T> =
 
 /// A handler with its types erased.
 pub(super) struct Callable<T> {
-    pub(super) input: Input,
+    pub(super) input: LazySchema,
     start: Box<Start<T>>,
 }
 
 impl<T> Callable<T> {
     pub(super) fn new<Shape, H: Handler<Shape, Output: IntoReply<T>>>(handler: H) -> Self {
         Self {
-            input: Input::new(SchemaSource::of_input::<H::Arguments>()),
+            input: LazySchema::new(SchemaSource::of_input::<H::Arguments>()),
             start: Box::new(move |arguments, invocation| {
                 let arguments = arguments.parse().map_err(Rejection::Arguments)?;
                 handler

@@ -129,12 +129,9 @@ impl<'call, 'session> Invocation<'call, 'session> {
             ..
         } = self;
         call.run_pinned(poll_fn(move |cx| {
-            let round = context.as_ref().and_then(Context::round);
             let outcome = match handler.as_mut().poll(cx) {
-                Poll::Ready(outcome) => {
-                    finish(outcome.map_err(|error| Failure::of(error, round))).map(Step::Complete)
-                }
-                Poll::Pending => match round {
+                Poll::Ready(outcome) => finish(outcome.map_err(Failure::of)).map(Step::Complete),
+                Poll::Pending => match context.as_ref().and_then(Context::round) {
                     Some(round) => std::task::ready!(round.poll_questions(cx)).map(Step::Asking),
                     None => return Poll::Pending,
                 },
@@ -155,19 +152,20 @@ pub(super) enum Failure {
 
 impl Failure {
     #[cold]
-    fn of(error: Error, round: Option<&Round>) -> Self {
-        // Kept on the side, since a wrapper such as anyhow hides an error's type.
-        if let Some(refusal) = round.and_then(|round| round.refusal_behind(&*error)) {
-            return Self::Protocol(refusal);
-        }
-        match error.downcast::<RpcError>() {
-            Ok(error) => Self::Protocol(*error),
-            Err(error) => {
-                let causes = std::iter::successors(error.source(), |cause| cause.source());
-                Self::Handler(
-                    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}")),
-                )
-            }
+    fn of(error: Error) -> Self {
+        let outermost: &dyn std::error::Error = &*error;
+        let chain = std::iter::successors(Some(outermost), |cause| cause.source());
+        match chain
+            .clone()
+            .find_map(|cause| cause.downcast_ref::<RpcError>())
+        {
+            Some(error) => Self::Protocol(error.clone()),
+            None => Self::Handler(
+                chain
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(": "),
+            ),
         }
     }
 }

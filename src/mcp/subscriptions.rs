@@ -38,13 +38,6 @@ struct Listener {
 
 impl Listener {
     fn announce(&self, method: &str, members: impl Fn(&mut Object<'_>)) {
-        if self
-            .request
-            .as_ref()
-            .is_some_and(|(_, scope)| scope.is_closed())
-        {
-            return;
-        }
         let params = Members(|params: &mut Object<'_>| {
             members(params);
             if let Some((id, _)) = &self.request {
@@ -53,7 +46,11 @@ impl Listener {
                 });
             }
         });
-        self.peer.announce(method, &params);
+        self.peer.announce(
+            self.request.as_ref().map(|(_, scope)| scope),
+            method,
+            &params,
+        );
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tools: what a model can call.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -9,11 +11,11 @@ use super::details::{Details, Meta, details_setters};
 use super::handler::{Callable, into_reply};
 use super::invocation::{Failure, Invocation};
 use super::reply::{Body, write_meta};
-use super::schema::{Input, SchemaSource};
+use super::schema::{LazySchema, SchemaSource};
 use super::{Content, Handler, IntoReply, Revision};
 use crate::Result;
 use crate::jsonrpc::encode::{Object, array, object};
-use crate::jsonrpc::{Json, RawJson};
+use crate::jsonrpc::{Json, RawJson, RpcError};
 
 /// A tool with more to say for itself than [`Server::tool`](super::Server::tool) takes.
 ///
@@ -25,7 +27,7 @@ use crate::jsonrpc::{Json, RawJson};
 pub struct Tool {
     details: Details,
     handler: Callable<ToolResult>,
-    output_schema: Option<SchemaSource>,
+    output: Option<Arc<LazySchema>>,
     hints: Vec<(&'static str, bool)>,
 }
 
@@ -42,7 +44,7 @@ impl Tool {
         Self {
             details: Details::new(name, Some(description.into())),
             handler: Callable::new(handler),
-            output_schema: H::Output::output_schema(),
+            output: H::Output::output_schema().map(|source| Arc::new(LazySchema::new(source))),
             hints: Vec::new(),
         }
     }
@@ -51,16 +53,21 @@ impl Tool {
 
     /// Publishes this JSON Schema in place of the generated one, and holds arguments to it.
     #[must_use]
-    pub fn input_schema(mut self, schema: Value) -> Self {
-        self.handler.input = Input::new(SchemaSource::Given(Box::new(schema)));
+    pub fn input_schema(mut self, mut schema: Value) -> Self {
+        if let Some(keywords) = schema.as_object_mut() {
+            keywords.entry("type").or_insert("object".into());
+        }
+        self.handler.input = LazySchema::new(SchemaSource::Given(Box::new(schema)));
         self
     }
 
-    /// Publishes this JSON Schema for the tool's structured output.
+    /// Publishes this JSON Schema for the tool's structured output, and holds results to it.
     #[must_use]
     pub fn output_schema(self, schema: Value) -> Self {
         Self {
-            output_schema: Some(SchemaSource::Given(Box::new(schema))),
+            output: Some(Arc::new(LazySchema::new(SchemaSource::Given(Box::new(
+                schema,
+            ))))),
             ..self
         }
     }
@@ -98,8 +105,12 @@ impl Tool {
     #[inline]
     pub(super) fn call(&self, invocation: Invocation<'_, '_>, arguments: Json<'_>) {
         let model_sees_bad_arguments = invocation.revision() >= Revision::V2025_11_25;
+        let output = self.output.clone();
         invocation.run(&self.handler, arguments, move |outcome| match outcome {
-            Ok(result) => Ok(result),
+            Ok(result) => match &output {
+                Some(schema) if !result.is_error => result.held_to(schema),
+                _ => Ok(result),
+            },
             Err(Failure::Handler(text)) => Ok(ToolResult::error(text)),
             Err(Failure::Arguments(error)) if model_sees_bad_arguments => {
                 Ok(ToolResult::error(format!("invalid arguments: {error}")))
@@ -117,7 +128,7 @@ impl Listed for Tool {
     fn write(&self, tool: &mut Object<'_>, revision: Revision) {
         self.details.write(tool, revision);
         tool.field("inputSchema", &self.handler.input.schema());
-        let output_schema = self.output_schema.as_ref().map(SchemaSource::get);
+        let output_schema = self.output.as_deref().map(LazySchema::schema);
         tool.optional(
             "outputSchema",
             output_schema.filter(|schema| may_structure(revision, schema["type"] == "object")),
@@ -186,6 +197,23 @@ impl ToolResult {
     pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.meta.insert(key.into(), value.into());
         self
+    }
+}
+
+impl ToolResult {
+    /// Clients throw on a result that breaks its schema, as a NaN does. A failure says why.
+    fn held_to(self, schema: &LazySchema) -> Result<Self, RpcError> {
+        let validator = schema.validator()?;
+        let why = match &self.structured {
+            Some(json) => json
+                .lend(|json| validator.check(json))
+                .err()
+                .map(|error| error.message),
+            None => Some("it has no structured content".into()),
+        };
+        Ok(why.map_or(self, |why| {
+            Self::error(format!("the result breaks the tool's output schema: {why}"))
+        }))
     }
 }
 

@@ -27,12 +27,13 @@ pub(super) fn install() {
         if !is_containing() || cfg!(panic = "abort") {
             return other_panics(panic);
         }
-        match Backtrace::capture() {
-            trace if trace.status() == BacktraceStatus::Captured => {
-                tracing::error!("a handler {panic}\n{trace}");
-            }
-            _ => tracing::error!("a handler {panic}"),
-        }
+        // Not through `tracing`, whose filters must not hide what the client is told to look for.
+        let trace =
+            Some(Backtrace::capture()).filter(|trace| trace.status() == BacktraceStatus::Captured);
+        let trace = trace.map(|trace| format!("\n{trace}")).unwrap_or_default();
+        stderr::write_line(&as_plain_text(&format!(
+            "ERROR linewire: a handler {panic}{trace}"
+        )));
     }));
 }
 

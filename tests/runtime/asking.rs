@@ -255,3 +255,46 @@ async fn a_question_fails_when_no_answer_can_come() {
     client.close().await;
     assert!(text(&client.receive().await).contains("can no longer answer"));
 }
+
+#[tokio::test]
+async fn a_loop_asks_anew_and_a_changed_question_is_asked_again() {
+    let runs = Arc::new(AtomicU32::new(0));
+    let count = runs.clone();
+    let twice = async move |context: Context| -> Result<()> {
+        let prompt = if count.fetch_add(1, Ordering::Relaxed) == 0 {
+            "3 files?"
+        } else {
+            "3,000 files?"
+        };
+        for _ in 0..2 {
+            context.sample("sure", Sampling::new(prompt, 9)).await?;
+        }
+        Ok(())
+    };
+    let mut client =
+        Client::connect(server().tool("twice", "", twice), STATELESS, everything()).await;
+    assert_eq!(
+        converse(&mut client, "twice").await["result"]["resultType"],
+        "complete"
+    );
+    assert_eq!(runs.load(Ordering::Relaxed), 4);
+}
+
+#[tokio::test]
+async fn a_blocking_handler_never_goes_on_past_an_open_question() {
+    let (acted, mut actions) = tokio::sync::mpsc::unbounded_channel();
+    let careless =
+        blocking(move |context: Context| acted.send(context.wait(context.roots("roots")).is_ok()));
+    let mut client = Client::connect(
+        server().tool("careless", "", careless),
+        STATELESS,
+        everything(),
+    )
+    .await;
+    converse(&mut client, "careless").await;
+    client.close().await;
+    assert_eq!(
+        (actions.recv().await, actions.recv().await),
+        (Some(true), None)
+    );
+}

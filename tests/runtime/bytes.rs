@@ -81,6 +81,8 @@ fn text_that_is_not_unicode_is_answered_under_its_own_id() {
     let mut host = Host::start(Kind::Pipe);
     for (bad, words) in [
         (&b"caf\xE9"[..], "UTF-8"),
+        // Shift-JIS, whose last byte is that of a backslash.
+        (b"\x97\x5C\x92\xE8\x95\x5C", "UTF-8"),
         (br"\ud83d", "surrogate"),
         (br"\udc00x", "surrogate"),
         (br"\ud83d\u0041", "surrogate"),

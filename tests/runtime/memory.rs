@@ -106,7 +106,7 @@ fn a_flood_of_log_messages_is_dropped_and_the_reply_is_not() {
     let notifications = std::iter::repeat_with(|| host.line())
         .take_while(|line| !line.contains("result"))
         .count();
-    assert!((10_000..20_000).contains(&notifications), "{notifications}");
+    assert!((3_000..5_000).contains(&notifications), "{notifications}");
     assert!(peak(&host) - before < 40 * MIB);
 }
 

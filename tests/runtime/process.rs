@@ -220,7 +220,7 @@ fn a_client_that_neither_reads_nor_leaves_does_not_keep_the_server() {
     for kind in KINDS {
         let mut host = Host::connect(kind, test_server().env("DRAIN_MS", "100"));
         host.send(&call(1, "blob", json!({ "n": 3_000_000 })));
-        host.finish();
+        assert!(host.finish().contains("stopped reading"));
     }
 }
 

@@ -258,7 +258,7 @@ fn an_unreadable_answer_fails_the_handler_that_waits_for_it() {
 
 #[test]
 fn a_panic_fails_its_own_request_only() {
-    let mut host = Host::start(Kind::Pipe);
+    let mut host = Host::connect(Kind::Pipe, test_server().env("LINEWIRE_LOG", "off"));
     for tool in ["panic", "panic_late", "panic_blocking"] {
         let reply = host.ask(&call(tool, tool, json!({})));
         assert_eq!(reply["id"], tool);
@@ -316,4 +316,30 @@ fn a_batch_is_answered_as_one_array_in_its_own_revision_only() {
         -32603,
         "max_line_bytes",
     );
+}
+
+#[test]
+fn replies_that_wait_in_batches_count_as_held() {
+    let mut host = Host::spawn(Kind::Pipe, test_server().env("MAX_HELD_BYTES", "25000"));
+    host.ask(&initialize("2025-03-26", json!({})));
+    let batch = |id| {
+        json!([
+            call(id, "sleep", json!({ "n": FOREVER })),
+            call(9, "blob", json!({ "n": 10_000 }))
+        ])
+    };
+    (1..=3).for_each(|id| host.send(&batch(id)));
+    assert_error(&host.ask(&cancel(3))[0], -32603, "max_held_bytes");
+    assert_eq!(text(&host.ask(&cancel(1))[0]).len(), 10_000);
+}
+
+#[test]
+fn a_flood_of_notifications_never_pauses_reading() {
+    let mut host = Host::start(Kind::Pipe);
+    host.send(&call(1, "flood", json!({})));
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    host.send(&cancel(1));
+    host.send(&request("pong", "ping", json!({})));
+    assert!((0..10_000).any(|_| host.line().contains("pong")));
+    assert_eq!(host.rest(), NOTHING);
 }

@@ -256,3 +256,48 @@ async fn a_deep_tagged_enum_is_within_the_bound_wherever_its_tag_stands() {
     );
     assert!(call(&mut client, deep).await["result"].is_object());
 }
+
+#[tokio::test]
+async fn white_space_in_a_pattern_is_javascripts() {
+    let mut client =
+        client_for(json!({ "additionalProperties": { "pattern": r"^\S[.\s]\\s.$" } })).await;
+    for (text, is_valid) in [
+        ("a\u{3000}\\s.", true),
+        ("\u{A0} \\s.", false),
+        ("ab\\s.", false),
+        ("a.\\s\r", false),
+    ] {
+        assert_eq!(
+            call(&mut client, json!({ "a": text })).await["result"].is_object(),
+            is_valid,
+            "{text}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_result_is_held_to_its_output_schema() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Nothing;
+
+    let server = Server::new("test", "1")
+        .tool("nan", "", async |Nothing| {
+            linewire::mcp::Structured([1.0, f64::NAN])
+        })
+        .with(Tool::new("text", "", async || "plain").output_schema(json!({ "type": "object" })));
+    let mut client = Client::connect(server, "2025-11-25", json!({})).await;
+    for (tool, why) in [
+        ("nan", "`[1]`: expected a number, found null"),
+        ("text", "no structured content"),
+    ] {
+        let result = client.call(tool, json!({})).await;
+        assert!(
+            result["isError"] == true
+                && result["content"][0]["text"]
+                    .as_str()
+                    .unwrap()
+                    .ends_with(why),
+            "{result}"
+        );
+    }
+}

@@ -9,6 +9,8 @@ mod round;
 mod sampling;
 mod sealer;
 
+use std::fmt;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -118,11 +120,13 @@ pub struct Root {
 
 /// # Asking the client
 ///
-/// Each question has a `key` that is its own within the handler. Questions that are awaited
+/// Each question has a `key` that names it within the handler. Questions that are awaited
 /// together, as with `tokio::try_join!`, go out together.
 ///
 /// With a stateless client, **the handler runs again from the start** after each answer, and the
 /// questions answered so far return at once. So ask before you act, or use [`once`](Self::once).
+/// A question that reads differently the next time is asked again, so make a changing part, such
+/// as a nonce, with `once` too.
 ///
 /// Each fails if the client has not declared that kind of question, or gives a malformed answer.
 impl Context {
@@ -186,7 +190,7 @@ impl Context {
         serde_path_to_error::deserialize(answer).map_err(|error| self.malformed(key, error))
     }
 
-    fn malformed(&self, key: &str, why: impl std::fmt::Display) -> crate::Error {
+    fn malformed(&self, key: &str, why: impl fmt::Display) -> crate::Error {
         let why = why.to_string();
         self.refuse(RpcError::invalid_params(format!(
             "the answer to `{key}` is malformed: {why:.1000}"
@@ -196,11 +200,26 @@ impl Context {
     /// In a stateless request, capabilities and answers are parameters, and so their faults are
     /// protocol errors. After a handshake they are only the handler's bad luck.
     fn refuse(&self, error: RpcError) -> crate::Error {
-        let text = error.message.clone();
-        if let Some(round) = self.round() {
-            round.note_refusal(error);
+        match self.round() {
+            Some(_) => Box::new(Refused(error)),
+            None => error.message.into(),
         }
-        text.into()
+    }
+}
+
+/// Holds its error as a source, where it can still be found inside a wrapper such as anyhow's.
+#[derive(Debug)]
+struct Refused(RpcError);
+
+impl fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the client could not be asked")
+    }
+}
+
+impl std::error::Error for Refused {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.0)
     }
 }
 

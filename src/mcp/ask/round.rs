@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Abilities;
-use super::sealer::{Binding, Sealer};
+use super::sealer::{Binding, Sealer, digest};
 use crate::Result;
 use crate::dispatch::lock;
 use crate::jsonrpc::encode::{Members, Object, object};
@@ -32,7 +32,8 @@ struct State {
     /// The answers that came with this request. One is carried on only once it has been asked for.
     offered: BTreeMap<String, Value>,
     questions: BTreeMap<String, (&'static str, RawJson)>,
-    refusal: Option<RpcError>,
+    /// How often this run has used each key.
+    uses: BTreeMap<String, usize>,
     /// Whoever waits for a question, which may come from another task or thread.
     waker: Option<Waker>,
 }
@@ -40,8 +41,51 @@ struct State {
 /// What goes to the client as `requestState`, and comes back with the next request.
 #[derive(Default, Serialize, Deserialize)]
 struct Carried {
-    answers: BTreeMap<String, Value>,
+    asked: BTreeMap<String, Exchange>,
     results: BTreeMap<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Exchange {
+    /// A digest of the question, since a yes to "Delete 3?" is none to "Delete 3,000?".
+    question: String,
+    answer: Option<Value>,
+}
+
+impl State {
+    /// `key`, and from its second use on `key#2` and so on, so that a loop asks anew each time.
+    fn next_use(&mut self, key: &str) -> String {
+        match self
+            .uses
+            .entry(key.into())
+            .and_modify(|uses| *uses += 1)
+            .or_insert(1)
+        {
+            1 => key.into(),
+            uses => format!("{key}#{uses}"),
+        }
+    }
+
+    /// The answer to this very question, or else `None`, and it is noted for the client.
+    fn answer(&mut self, key: &str, method: &'static str, params: RawJson) -> Option<Value> {
+        let (key, question) = (self.next_use(key), digest(params.as_str()));
+        let offered = self.offered.remove(&key);
+        let answer = match self.carried.asked.remove(&key) {
+            Some(earlier) if earlier.question != question => None,
+            earlier => earlier.and_then(|earlier| earlier.answer).or(offered),
+        };
+        if answer.is_none() {
+            self.questions.insert(key.clone(), (method, params));
+        }
+        self.carried.asked.insert(
+            key,
+            Exchange {
+                question,
+                answer: answer.clone(),
+            },
+        );
+        answer
+    }
 }
 
 /// The result that ends a round.
@@ -61,8 +105,7 @@ impl Round {
         #[serde(rename_all = "camelCase")]
         struct Retry<'a> {
             request_state: Option<&'a str>,
-            #[serde(default)]
-            input_responses: BTreeMap<String, Value>,
+            input_responses: Option<BTreeMap<String, Value>>,
         }
 
         let Retry {
@@ -79,7 +122,7 @@ impl Round {
         };
         let state = State {
             carried,
-            offered: input_responses,
+            offered: input_responses.unwrap_or_default(),
             ..State::default()
         };
         Ok(Self {
@@ -98,16 +141,11 @@ impl Round {
         if self.binding.is_none() {
             return Err("only a tool, a prompt or a resource can ask a stateless client".into());
         }
-        let answer = self.change(|state| {
-            if let Some((key, answer)) = state.offered.remove_entry(key) {
-                state.carried.answers.entry(key).or_insert(answer);
-            }
-            let answer = state.carried.answers.get(key).cloned();
-            if answer.is_none() {
-                state.questions.insert(key.into(), (method, params));
-            }
-            answer
-        });
+        let (answer, waker) = {
+            let mut state = lock(&self.state);
+            (state.answer(key, method, params), state.waker.take())
+        };
+        waker.into_iter().for_each(Waker::wake);
         match answer {
             Some(answer) => Ok(answer),
             None => std::future::pending().await,
@@ -119,12 +157,13 @@ impl Round {
         key: &str,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        if let Some(result) = lock(&self.state).carried.results.get(key) {
+        let key = lock(&self.state).next_use(key);
+        if let Some(result) = lock(&self.state).carried.results.get(&key) {
             return Ok(T::deserialize(result)?);
         }
         let result = work.await?;
         let value = serde_json::to_value(&result)?;
-        lock(&self.state).carried.results.insert(key.into(), value);
+        lock(&self.state).carried.results.insert(key, value);
         Ok(result)
     }
 
@@ -144,27 +183,6 @@ impl Round {
         let questions = std::mem::take(&mut state.questions);
         let sealed = binding.seal(&state.carried, SystemTime::now());
         Poll::Ready(sealed.map(|state| Box::new(InputRequired { questions, state })))
-    }
-
-    pub(super) fn note_refusal(&self, refusal: RpcError) {
-        lock(&self.state).refusal = Some(refusal);
-    }
-
-    /// The protocol error that a handler's `error` stems from, if any.
-    pub(in crate::mcp) fn refusal_behind(&self, error: &dyn std::error::Error) -> Option<RpcError> {
-        let mut causes = std::iter::successors(Some(error), |cause| cause.source());
-        let refusal = lock(&self.state).refusal.take()?;
-        causes
-            .any(|cause| cause.to_string().contains(&refusal.message))
-            .then_some(refusal)
-    }
-
-    fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        let mut state = lock(&self.state);
-        let (changed, waker) = (change(&mut state), state.waker.take());
-        drop(state);
-        waker.into_iter().for_each(Waker::wake);
-        changed
     }
 }
 

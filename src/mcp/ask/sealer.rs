@@ -8,7 +8,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 
 use crate::jsonrpc::{Json, RpcError, Value};
 
@@ -112,6 +112,10 @@ impl Binding {
     }
 }
 
+pub(super) fn digest(text: &str) -> String {
+    BASE64.encode(Sha256::digest(text))
+}
+
 fn since_epoch(time: SystemTime) -> Duration {
     time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }
@@ -126,9 +130,7 @@ fn absorb(signer: &mut Signer, json: Json<'_>) {
         }
         Value::Object(len) => {
             absorb_header(signer, b'{', len);
-            let mut members: Vec<_> = json.members().collect();
-            members.sort_by_key(|(key, _)| *key);
-            for (key, value) in members {
+            for (key, value) in json.sorted_members() {
                 absorb_text(signer, key);
                 absorb(signer, value);
             }

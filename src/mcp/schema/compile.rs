@@ -88,7 +88,10 @@ impl<'a> Compiler<'a> {
             "exclusiveMinimum" => Rule::Bound(number(value)?, [Greater, Greater]),
             "exclusiveMaximum" => Rule::Bound(number(value)?, [Less, Less]),
             "multipleOf" => Rule::MultipleOf(number(value)?),
-            "pattern" => Rule::Pattern(pattern(text(value)?)?),
+            "pattern" => Rule::Pattern {
+                regex: pattern(text(value)?)?,
+                source: text(value)?.into(),
+            },
             "uniqueItems" if value == true => Rule::UniqueItems,
             "contains" => Rule::Contains {
                 schema: self.schema(value)?,
@@ -272,8 +275,23 @@ fn count(source: &Value, keyword: &str) -> Result<Option<usize>> {
     source.get(keyword).map(read).transpose()
 }
 
+/// Patterns are JavaScript's, whose white space is not only ASCII.
 fn pattern(regex: &str) -> Result<Regex> {
-    Regex::new(regex).map_err(|error| format!("`{regex}`: {error}"))
+    const SPACE: &str =
+        r"\s\u{A0}\u{1680}\u{2000}-\u{200A}\u{2028}\u{2029}\u{202F}\u{205F}\u{3000}\u{FEFF}";
+    let (mut translated, mut is_in_class, mut characters) = (String::new(), false, regex.chars());
+    while let Some(character) = characters.next() {
+        let escaped = (character == '\\').then(|| characters.next()).flatten();
+        match (character, escaped, is_in_class) {
+            (_, Some('s'), true) => translated += SPACE,
+            (_, Some('s'), false) => translated += &format!("[{SPACE}]"),
+            (_, Some('S'), false) => translated += &format!("[^{SPACE}]"),
+            ('.', None, false) => translated += r"[^\n\r\u{2028}\u{2029}]",
+            _ => translated.extend([character].into_iter().chain(escaped)),
+        }
+        is_in_class = character == '[' || (is_in_class && character != ']');
+    }
+    Regex::new(&translated).map_err(|error| format!("`{regex}`: {error}"))
 }
 
 fn number(value: &Value) -> Result<Number> {

@@ -81,13 +81,13 @@ fn drop_rust_format(schema: &mut Schema) {
     }
 }
 
-/// The schema of a handler's arguments.
-pub(super) struct Input {
+/// A schema that is neither made nor compiled until it is needed.
+pub(super) struct LazySchema {
     source: SchemaSource,
     validator: OnceLock<Result<Validator, RpcError>>,
 }
 
-impl Input {
+impl LazySchema {
     pub(super) fn new(source: SchemaSource) -> Self {
         Self {
             source,
@@ -118,15 +118,16 @@ impl Input {
     ) -> R {
         let validator = self.validator().ok();
         let convert = |(name, text): (&str, &str)| {
-            let is_converted = validator.is_some_and(|validator| validator.refuses_text_for(name));
-            let converted = is_converted
-                .then(|| serde_json::from_str(text).ok())
-                .flatten();
-            (
-                name.to_owned(),
-                converted.unwrap_or_else(|| Value::from(text)),
-            )
+            let value = if !validator.is_some_and(|validator| validator.refuses_text_for(name)) {
+                text.into()
+            } else if text.is_empty() {
+                // A field that the user left blank.
+                return None;
+            } else {
+                serde_json::from_str(text).unwrap_or_else(|_| Value::from(text))
+            };
+            Some((name.to_owned(), value))
         };
-        Json::lend(&Value::Object(texts.map(convert).collect()), visit)
+        Json::lend(&Value::Object(texts.filter_map(convert).collect()), visit)
     }
 }

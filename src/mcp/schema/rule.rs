@@ -28,7 +28,10 @@ pub(super) enum Rule {
         min: usize,
         max: usize,
     },
-    Pattern(Regex),
+    Pattern {
+        regex: Regex,
+        source: String,
+    },
     Items {
         prefix: Vec<SchemaId>,
         rest: Option<SchemaId>,
@@ -234,11 +237,6 @@ impl std::fmt::Display for Number {
 
 /// A total order in which values that JSON Schema calls equal, such as `1` and `1.0`, are equal.
 pub(super) fn compare(one: Json<'_>, other: Json<'_>) -> Ordering {
-    fn sorted(object: Json<'_>) -> Vec<(&str, Json<'_>)> {
-        let mut members: Vec<_> = object.members().collect();
-        members.sort_by_key(|(key, _)| *key);
-        members
-    }
     fn first_difference(mut orderings: impl Iterator<Item = Ordering>) -> Ordering {
         orderings
             .find(|ordering| ordering.is_ne())
@@ -256,7 +254,7 @@ pub(super) fn compare(one: Json<'_>, other: Json<'_>) -> Ordering {
             )
         }),
         (Value::Object(len), Value::Object(other_len)) => len.cmp(&other_len).then_with(|| {
-            let pairs = sorted(one).into_iter().zip(sorted(other));
+            let pairs = one.sorted_members().into_iter().zip(other.sorted_members());
             first_difference(
                 pairs.map(|(one, other)| one.0.cmp(other.0).then_with(|| compare(one.1, other.1))),
             )

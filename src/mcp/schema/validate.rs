@@ -37,7 +37,7 @@ impl Validator {
         };
         match walk.value(0, json, 0) {
             _ if walk.steps_left == 0 => Err(RpcError::invalid_params(
-                "checking them against the schema takes too many steps",
+                "checking against the schema takes too many steps",
             )),
             Ok(()) => Ok(()),
             Err(violation) => Err(RpcError::invalid_params(violation.to_string())),
@@ -166,7 +166,7 @@ impl<'a> Walk<'a> {
             Rule::Count { of, min, max } => {
                 Types::of(json) != *of || (*min..=*max).contains(&count(json))
             }
-            Rule::Pattern(pattern) => json.as_str().is_none_or(|text| pattern.is_match(text)),
+            Rule::Pattern { regex, .. } => json.as_str().is_none_or(|text| regex.is_match(text)),
             Rule::UniqueItems => {
                 let mut elements: Vec<_> = json.elements().collect();
                 elements.sort_unstable_by(|one, other| compare(*one, *other));

@@ -103,7 +103,7 @@ impl<'a> Violation<'a> {
                 max,
             } => format!("{} items", range(*min, *max)),
             Rule::Count { min, max, .. } => format!("{} members", range(*min, *max)),
-            Rule::Pattern(pattern) => format!("a match for `{pattern}`"),
+            Rule::Pattern { source, .. } => format!("a match for `{source}`"),
             Rule::Contains { min, max, .. } => {
                 format!("{} items that meet `contains`", range(*min, *max))
             }

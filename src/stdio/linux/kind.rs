@@ -5,7 +5,8 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 
-use rustix::net::{RecvFlags, SendFlags};
+use rustix::net::sockopt::socket_type;
+use rustix::net::{RecvFlags, SendFlags, SocketType};
 use rustix::pipe::{fcntl_getpipe_size, fcntl_setpipe_size};
 
 /// What `statfs` reports for unnamed pipes, and for sockets.
@@ -28,7 +29,9 @@ impl Kind {
     /// anew does not report that its writer left earlier.
     pub(super) fn open(file: File, access: &mut OpenOptions) -> Result<(OwnedFd, Self), File> {
         match rustix::fs::fstatfs(&file).map(|filesystem| filesystem.f_type as u32) {
-            Ok(SOCKFS_MAGIC) => Ok((file.into(), Self::Socket)),
+            Ok(SOCKFS_MAGIC) if socket_type(&file) == Ok(SocketType::STREAM) => {
+                Ok((file.into(), Self::Socket))
+            }
             Ok(PIPEFS_MAGIC) => access
                 .custom_flags(libc::O_NONBLOCK)
                 .open(format!("/proc/self/fd/{}", file.as_raw_fd()))
