@@ -15,6 +15,8 @@ const QUICK_SAMPLE: usize = 8;
 const REST: u32 = 300;
 /// CPU time is counted from this long before the end of the warm-up, so that reading it is over by then.
 const LEAD: Duration = Duration::from_millis(150);
+/// The largest share of the requests that may lie on an unknown side of that reading.
+const MOST_UNPLACED: f64 = 0.1;
 
 /// What one run's servers cost.
 #[derive(Clone, Copy)]
@@ -29,9 +31,8 @@ pub(super) struct Meter {
     detached: Vec<u32>,
     warmup: Duration,
     idle: Reading,
-    /// Where the count of CPU time starts: the end of the warm-up if a reading there is quick enough,
-    /// and else its start.
-    warm: (Progress, Reading),
+    /// Near the end of the warm-up, if a reading is quick enough to take there.
+    warm: Option<Warm>,
     wants_warm: bool,
     latest: Progress,
     /// The memory of all clients, by the time since the end of the warm-up.
@@ -39,7 +40,28 @@ pub(super) struct Meter {
     next_reading: Instant,
 }
 
-#[derive(Clone, Copy)]
+/// A reading taken while requests were under way, between two counts of them.
+struct Warm {
+    before: Progress,
+    reading: Reading,
+    after: Option<Progress>,
+}
+
+impl Warm {
+    /// Whether it is known, closely enough, how many requests came after the reading. Those between
+    /// the counts, and those `in_flight`, may have had their CPU time on either side of it.
+    fn divides(&self, end: Progress, in_flight: f64) -> bool {
+        let since = |later| requests_between(self.before, later);
+        self.after
+            .is_some_and(|after| since(after) + in_flight <= since(end) * MOST_UNPLACED)
+    }
+}
+
+fn requests_between(earlier: Progress, later: Progress) -> f64 {
+    ((later.ok + later.failed) - (earlier.ok + earlier.failed)) as f64
+}
+
+#[derive(Clone, Copy, Default)]
 struct Reading {
     /// Of all the clients that are alive.
     total: Usage,
@@ -89,7 +111,7 @@ impl Meter {
             detached,
             warmup,
             idle,
-            warm: (Progress::default(), idle),
+            warm: None,
             wants_warm: began.elapsed() < LEAD,
             latest: Progress::default(),
             memory: Vec::new(),
@@ -99,15 +121,18 @@ impl Meter {
 
     pub fn tick(&mut self, progress: Progress) {
         self.latest = progress;
+        if let Some(warm) = &mut self.warm {
+            warm.after.get_or_insert(progress);
+        }
         let began = Instant::now();
         match progress.elapsed.checked_sub(self.warmup) {
             None if self.wants_warm && progress.elapsed + LEAD >= self.warmup => {
                 self.wants_warm = false;
-                let reading = Reading::take(&self.servers, &self.detached, CAREFUL_SAMPLE);
-                // A reading that had to wait for a core no longer matches the count of requests.
-                if began.elapsed() < LEAD {
-                    self.warm = (progress, reading);
-                }
+                self.warm = Some(Warm {
+                    before: progress,
+                    reading: Reading::take(&self.servers, &self.detached, CAREFUL_SAMPLE),
+                    after: None,
+                });
             }
             Some(at) if began >= self.next_reading => {
                 let reading = Reading::take(&self.servers, &self.detached, QUICK_SAMPLE);
@@ -122,7 +147,7 @@ impl Meter {
     /// Takes the last reading, and adds memory to the timeline.
     pub fn finish(mut self, measurement: &mut Measurement) -> Costs {
         let last = Reading::take(&self.servers, &process::adopted(), CAREFUL_SAMPLE);
-        let (from, warm) = self.warm;
+        let warm = self.warm.as_ref().map_or(self.idle, |warm| warm.reading);
         self.memory.insert(0, (Duration::ZERO, warm.memory_bytes()));
         self.memory
             .push((measurement.measured, last.memory_bytes()));
@@ -134,14 +159,21 @@ impl Meter {
             }
         }
 
+        // By Little's law.
+        let in_flight = measurement.throughput * measurement.latency.mean() / 1e9;
+        // The idle reading has the warm-up's CPU time after it, but its count is exact.
+        let (from, start) = match &self.warm {
+            Some(warm) if warm.divides(self.latest, in_flight) => (warm.before, warm.reading),
+            _ => (Progress::default(), self.idle),
+        };
         // A server that has died takes its CPU time with it.
-        let cpu = (last.alive == warm.alive && last.alive > 0)
-            .then(|| last.total.cpu.saturating_sub(warm.total.cpu));
+        let cpu = (last.alive == start.alive && last.alive > 0)
+            .then(|| last.total.cpu.saturating_sub(start.total.cpu));
         let cpu_per = |amount: f64| {
             cpu.filter(|_| amount > 0.0)
                 .map(|cpu| cpu.as_secs_f64() / amount)
         };
-        let requests = (self.latest.ok + self.latest.failed) - (from.ok + from.failed);
+        let requests = requests_between(from, self.latest);
         let client_seconds = measurement
             .elapsed
             .saturating_sub(from.elapsed)
@@ -163,11 +195,38 @@ impl Meter {
                     .checked_div(self.idle.alive as u64),
                 rss_bytes: Some(each.resident_bytes),
                 cpu_percent: cpu_per(client_seconds).map(|share| share * 100.0),
-                cpu_us_per_request: cpu_per(requests as f64).map(|seconds| seconds * 1e6),
+                cpu_us_per_request: cpu_per(requests).map(|seconds| seconds * 1e6),
                 threads: Some(each.threads).filter(|&threads| threads > 0),
                 descriptors: Some(each.descriptors),
             },
             peak_memory_bytes: readings.fold(self.idle.memory_bytes(), u64::max),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reading_among_many_unplaced_requests_is_not_used() {
+        let count = |ok| Progress {
+            ok,
+            ..Progress::default()
+        };
+        let divides = |[before, after, end]: [u64; 3], in_flight| {
+            let warm = Warm {
+                before: count(before),
+                reading: Reading::default(),
+                after: Some(count(after)),
+            };
+            warm.divides(count(end), in_flight)
+        };
+        assert!(divides([900, 1_000, 6_000], 64.0));
+        assert!(!divides([900, 5_000, 6_000], 1.0), "the reader was starved");
+        assert!(
+            !divides([0, 0, 2_500], 2_000.0),
+            "the replies were not yet read"
+        );
     }
 }
