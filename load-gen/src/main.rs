@@ -80,8 +80,7 @@ fn refuse(mut error: clap::Error) -> ExitCode {
     let unexpected = error.get(ContextKind::InvalidArg).map(ToString::to_string);
     let is_no_flag = unexpected.is_some_and(|word| !word.starts_with('-'));
     if error.kind() == ErrorKind::UnknownArgument && is_no_flag {
-        let tip =
-            "a server's command goes last, after `--`, as in: linewire check -- node server.js";
+        let tip = "a server's command goes last, after `--`";
         let tips = ContextValue::StyledStrs(vec![tip.into()]);
         error.insert(ContextKind::Suggested, tips);
     }

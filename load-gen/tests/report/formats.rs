@@ -45,6 +45,14 @@ fn no_line_is_wider_than_the_terminal() {
 }
 
 #[test]
+fn a_table_wraps_its_text_before_it_gives_up_its_columns() {
+    let desk = Desk::new();
+    let report = Ran::of(desk.command("report load-1.json").env("COLUMNS", "70")).stdout;
+    let is_header = |line: &str| line.contains("Against") && line.ends_with("p99");
+    assert!(report.lines().any(is_header), "{report}");
+}
+
+#[test]
 fn a_figure_stays_with_its_unit() {
     let desk = Desk::new();
     for columns in (40..100).step_by(7) {

@@ -20,13 +20,13 @@ pub(super) fn describe_server(
     doc.heading(format!("{}, measured with {counts} clients", server.name));
     doc.code([secrets::command_line(&server.command)]);
 
-    let settled = format!("{} once settled", ranged(plan.settled_bytes, bytes));
     let under_load = plan
         .load
         .as_ref()
         .map(|load| format!(", {} under load", bytes(load.memory_bytes)));
-    let peaks = format!(
-        "{} while starting{}",
+    let memory = format!(
+        "{} once settled, {} while starting{}",
+        ranged(plan.settled_bytes, bytes),
         bytes(plan.startup_peak_bytes),
         under_load.unwrap_or_default(),
     );
@@ -43,8 +43,7 @@ pub(super) fn describe_server(
         clients => format!("{} for {clients} at once", seconds(wave.slowest_s)),
     });
     doc.facts([
-        ("Memory per client", settled),
-        ("At other times", peaks),
+        ("Memory per client", memory),
         ("Shared by all", bytes(plan.fixed_bytes)),
         ("CPU per client", cpu),
         ("Time to start", waves.format(", ").to_string()),
@@ -70,7 +69,7 @@ pub(super) fn describe_server(
     doc.table(tree);
     if plan.stragglers > 0 {
         doc.text(format!(
-            "Processes that were late to settle, and are counted as the others: {}.",
+            "Processes that had yet to settle, and are counted like their copies that had: {}.",
             plan.stragglers
         ));
     }

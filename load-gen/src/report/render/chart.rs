@@ -11,6 +11,8 @@ use crate::report::unit::Unit;
 
 const SIZE: (u32, u32) = (480, 300);
 const FONT: (&str, u32) = ("sans-serif", 16);
+/// Room for half of the longest last label, `99.99999%`.
+const RIGHT_MARGIN: u32 = 46;
 const MOST_TICKS: f64 = 5.0;
 /// Fewer than other ticks, as their labels are long.
 const MOST_NINES: f64 = 4.0;
@@ -45,7 +47,7 @@ pub fn svg(chart: &Chart) -> anyhow::Result<String> {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut plot = ChartBuilder::on(&area)
             .margin_top(12)
-            .margin_right(30)
+            .margin_right(RIGHT_MARGIN)
             .x_label_area_size(44)
             .y_label_area_size(90)
             .build_cartesian_2d(x, y)?;

@@ -11,6 +11,7 @@ use crate::report::document::{Block, Cell, Document, Note, Table, Tone};
 /// Prose is hard to read in longer lines. It is also the width when there is no terminal.
 const PROSE_WIDTH: usize = 100;
 const NARROWEST: usize = 20;
+const NARROWEST_COLUMN: usize = 12;
 const GAP: &str = "  ";
 const UNITS: [&str; 9] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "µs", "ms", "s"];
 
@@ -97,26 +98,12 @@ impl Terminal {
         facts.iter().flat_map(fact).collect()
     }
 
-    /// In columns if they fit, with the widest column of text wrapped; else one record after another.
+    /// In columns if they fit, with columns of text wrapped; else one record after another.
     fn table(&self, table: &Table) -> Vec<String> {
         let header: Vec<Cell> = table.header.iter().map(Cell::from).collect();
-        let rows = || std::iter::once(&header).chain(&table.rows);
-        let widest = |column: usize| {
-            rows()
-                .map(|row| measure_text_width(&row[column].text()))
-                .max()
-                .unwrap_or(0)
+        let Some(widths) = self.column_widths(table, &header) else {
+            return self.records(table);
         };
-        let mut widths: Vec<usize> = (0..header.len()).map(widest).collect();
-
-        let excess = (widths.iter().sum::<usize>() + GAP.len() * (widths.len() - 1))
-            .saturating_sub(self.width);
-        let text_columns = (0..widths.len()).filter(|&column| table.unit(column).is_none());
-        match text_columns.max_by_key(|&column| widths[column]) {
-            _ if excess == 0 => {}
-            Some(column) if widths[column] >= excess + NARROWEST => widths[column] -= excess,
-            _ => return self.records(table),
-        }
 
         let header = self.row(table, &header, &widths).into_iter();
         let header = header.map(|line| self.plain().dim().apply_to(line).to_string());
@@ -128,6 +115,35 @@ impl Terminal {
                     .flat_map(|row| self.row(table, row, &widths)),
             )
             .collect()
+    }
+
+    /// Takes from the widest column of text until the table fits, if it can without becoming a ribbon.
+    fn column_widths(&self, table: &Table, header: &[Cell]) -> Option<Vec<usize>> {
+        let measure = |column: usize| {
+            let cells = table.rows.iter().map(|row| &row[column]);
+            let texts = cells.chain([&header[column]]).map(Cell::text).collect_vec();
+            let widest = texts.iter().map(|text| measure_text_width(text)).max();
+            let longest_word = texts
+                .iter()
+                .flat_map(|text| words(text))
+                .map(|word| measure_text_width(&word))
+                .max();
+            let least = match table.unit(column) {
+                Some(_) => usize::MAX,
+                None => longest_word.unwrap_or(0).clamp(NARROWEST_COLUMN, NARROWEST),
+            };
+            (widest.unwrap_or(0), least)
+        };
+        let (mut widths, least): (Vec<_>, Vec<_>) = (0..header.len()).map(measure).unzip();
+        let needed = widths.iter().sum::<usize>() + GAP.len() * (widths.len() - 1);
+        for _ in self.width..needed {
+            let yielding = widths
+                .iter_mut()
+                .zip(&least)
+                .filter(|(width, least)| **width > **least);
+            *yielding.map(|(width, _)| width).max()? -= 1;
+        }
+        Some(widths)
     }
 
     fn row(&self, table: &Table, cells: &[Cell], widths: &[usize]) -> Vec<String> {
