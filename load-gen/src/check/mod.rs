@@ -154,7 +154,7 @@ pub fn diagnose(launch: &Launch, error: &HandshakeError) -> Failure {
     };
     let Some(fault) = cause else {
         return as_seen(Some(
-            "If it is only slow to start, give it longer. `linewire check` on the same command looks further.",
+            "If it is only slow to start, raise --start-timeout. `linewire check` on the same command looks further.",
         ));
     };
     let usual_fix = fault

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::Host;
@@ -17,8 +17,8 @@ pub(super) const INCLUDED_FILE_LIMIT: u64 = 1 << 20;
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
         r"\$\{(?<scope>env|input|config|command):(?<key>[^-{}][^{}]*)\}",
-        r"|\$\{(?<name>[A-Za-z_]\w*|/)(?::-(?<default>[^{}]*))?\}",
-        r"|\$(?<bare>[A-Za-z_]\w*)",
+        r"|\$\{(?<name>[A-Za-z_][[:word:]]*|/)(?::-(?<default>[^{}]*))?\}",
+        r"|\$(?<bare>[A-Za-z_][[:word:]]*)",
         r"|\{(?<source>env|file):(?<target>[^{}]+)\}",
     ))
     .expect("the pattern is valid")

@@ -10,8 +10,8 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use regex_lite::Regex;
+use anyhow::Context;
+use regex::Regex;
 use serde_json::{Map, Value};
 
 pub use host::Host;
@@ -63,7 +63,8 @@ struct Listed<'a> {
 /// Reads a configuration. A fault in one entry is that entry's alone.
 pub fn read(path: &Path, session: &Session) -> anyhow::Result<Config> {
     let name = path.display();
-    let root = parse(path, &text::read(path, SIZE_LIMIT)?).with_context(|| name.to_string())?;
+    let root = parse(path, &text::read(path, SIZE_LIMIT)?)
+        .with_context(|| format!("cannot use {name}"))?;
     let path = std::path::absolute(path)?;
     let host = session.host.or_else(|| Host::recognise(&path, &root));
     let project = match &session.project {
@@ -110,23 +111,9 @@ fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
             &without_lone_surrogates(text),
             &Default::default(),
         )
-        .map_err(|error| anyhow!("not valid JSON: {error}"));
+        .context("not valid JSON");
     }
-    // The error's own text would quote the line, secrets and all.
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        let line = 1 + before.filter(|&byte| byte == b'\n').count();
-        let is_pasted = text
-            .lines()
-            .nth(line - 1)
-            .is_some_and(|line| line.contains('\u{a0}'));
-        let hint = if is_pasted {
-            ", which has a no-break space"
-        } else {
-            ""
-        };
-        anyhow!("not valid TOML: {} on line {line}{hint}", error.message())
-    })?;
+    let table: toml::Table = text::parse_toml(text).context("not valid TOML")?;
     Ok(serde_json::to_value(table)?)
 }
 
@@ -135,7 +122,7 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     if !json.contains(r"\ud") {
         return json.into();
     }
-    let escapes = Regex::new(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w");
+    let escapes = Regex::new(r"(?-u)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w");
     // Escaped backslashes and whole pairs are matched only to be kept.
     escapes
         .expect("the pattern is valid")

@@ -95,7 +95,7 @@ pub struct Args {
     pub(super) search_time: Duration,
     /// How long to wait for a server to start
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = some_time, help_heading = "Measuring")]
-    pub(super) startup_timeout: Duration,
+    pub(super) start_timeout: Duration,
     /// How long to wait for a reply
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = some_time, help_heading = "Measuring")]
     timeout: Duration,

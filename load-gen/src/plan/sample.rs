@@ -165,7 +165,7 @@ impl Sample {
                 ),
                 remedy: Some(
                     "Every client needs a copy of its own. Look for a port, lock or file that the \
-                     copies fight over, or raise --startup-timeout."
+                     copies fight over, or raise --start-timeout."
                         .to_owned(),
                 ),
                 ..failure

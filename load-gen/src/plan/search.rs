@@ -25,7 +25,7 @@ pub struct Objective {
     pub first: u64,
     /// For the whole search, and for each start.
     pub budget: Duration,
-    pub startup_timeout: Duration,
+    pub start_timeout: Duration,
 }
 
 /// The trials, and the reasons to doubt them.
@@ -56,7 +56,7 @@ pub fn run(
         let start = Start {
             clients,
             parallel: None,
-            timeout: objective.startup_timeout,
+            timeout: objective.start_timeout,
         };
         if let Err(error) = sample.fleet.grow(&start, |_| {}) {
             concerns.push(unfinished(

@@ -98,7 +98,7 @@ impl Survey<'_> {
     fn probe(&self, subjects: &[Subject]) -> anyhow::Result<Vec<Result<Revision, Failure>>> {
         process::make_room_for(subjects.len().min(PROBES_AT_ONCE))?;
         self.progress.set_message("starting");
-        let probe = |subject: &Subject| match probe(&subject.launch, self.args.startup_timeout) {
+        let probe = |subject: &Subject| match probe(&subject.launch, self.args.start_timeout) {
             Ok(revision) => Ok(self.args.revision.unwrap_or(revision)),
             Err(error) => Err(diagnose(&subject.launch, &error)),
         };
@@ -115,7 +115,7 @@ impl Survey<'_> {
         let share = deadline.saturating_duration_since(Instant::now()) / sharers as u32;
         Ramp {
             clients: self.args.sample_size(),
-            timeout: self.args.startup_timeout,
+            timeout: self.args.start_timeout,
             deadline: self.args.sample.is_none().then(|| Instant::now() + share),
             reserve: &self.reserve,
             others,
@@ -172,10 +172,10 @@ impl Survey<'_> {
         }
         if idle.is_overdue(sample) {
             finding.concerns.push(Concern::Other {
-kind: "unsettled",
-message: "it started on a busy machine, which can put off garbage collection, so its settled memory may be lower than shown".to_owned(),
-remedy: "Plan again when the machine is quiet, or with --settle 2m.".to_owned(),
-});
+                kind: "unsettled",
+                message: "it started on a busy machine, which can put off garbage collection, so its settled memory may be lower than shown".to_owned(),
+                remedy: "Plan again when the machine is quiet, or with --settle 2m.".to_owned(),
+            });
         }
         self.say(subject, "measuring");
         let (mut plan, mut client) = settled(sample, &idle);
@@ -215,7 +215,7 @@ remedy: "Plan again when the machine is quiet, or with --settle 2m.".to_owned(),
                 p99,
                 first: idle.settled.trees.len() as u64,
                 budget: self.args.search_time,
-                startup_timeout: self.args.startup_timeout,
+                start_timeout: self.args.start_timeout,
             };
             let on_trial = |clients| self.say(subject, &format!("trying {clients} clients"));
             let (search, concerns) =
@@ -280,7 +280,6 @@ fn settled(sample: &mut Sample, idle: &Idle) -> (ServerPlan, PerClient) {
         idle_memory_bytes: Some(settled_bytes.value),
         rss_bytes: Some(average.resident_bytes),
         cpu_percent: Some(idle.cores * 100.0),
-
         processes: average.processes,
         threads: Some(average.threads).filter(|&threads| threads > 0),
         descriptors: Some(average.descriptors),

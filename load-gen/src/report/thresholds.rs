@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::ensure;
-use bytesize::ByteSize;
 
 use super::document::{Cell, Document, Table, Tone};
 use super::unit::Unit;
 use super::{compare, label, saved};
 use crate::result::{Concern, Kind, Metric, Run, Server, Threshold};
+use crate::text;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds (exit 1 if one is missed)")]
@@ -24,8 +24,8 @@ pub struct Thresholds {
     #[arg(long, value_name = "N|N%", value_parser = failures)]
     max_failures: Option<(Metric, f64)>,
     /// The most memory for one client, such as 64MiB
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_memory: Option<f64>,
+    #[arg(long, value_name = "SIZE", value_parser = text::byte_size)]
+    max_memory: Option<u64>,
     /// A saved result whose throughput, p99 and memory this one must match
     #[arg(long, value_name = "RESULT.json", value_parser = baseline)]
     baseline: Option<Run>,
@@ -44,7 +44,7 @@ impl Thresholds {
                 .map(|limit| (Metric::P99Us, limit.as_nanos() as f64 / 1e3)),
             self.max_failures,
             self.max_memory
-                .map(|limit| (Metric::MemoryBytesPerClient, limit)),
+                .map(|limit| (Metric::MemoryBytesPerClient, limit as f64)),
         ];
         let any = fixed.iter().any(Option::is_some) || self.baseline.is_some();
         ensure!(
@@ -178,13 +178,13 @@ fn amount(text: &str) -> Result<f64, String> {
         .parse()
         .ok()
         .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-    amount.ok_or_else(|| "expected a number that is not negative, such as 2500 or 0.5".to_owned())
+    amount.ok_or_else(|| "give a number that is not negative, such as 2500 or 0.5".to_owned())
 }
 
 fn percent(text: &str) -> Result<f64, String> {
     amount(
         text.strip_suffix('%')
-            .ok_or("expected a percentage with its sign, such as 5%")?,
+            .ok_or("give a percentage with its sign, such as 5%")?,
     )
 }
 
@@ -193,15 +193,6 @@ fn failures(text: &str) -> Result<(Metric, f64), String> {
         Ok(count) => Ok((Metric::FailedRequests, count.into())),
         Err(_) => Ok((Metric::FailedPercent, percent(text)?)),
     }
-}
-
-fn size(text: &str) -> Result<f64, String> {
-    let size = text
-        .parse::<ByteSize>()
-        .ok()
-        .filter(|_| text.ends_with(char::is_alphabetic));
-    let size = size.ok_or("expected a size with its unit, such as 64MiB")?;
-    Ok(size.as_u64() as f64)
 }
 
 fn baseline(path: &str) -> Result<Run, String> {

@@ -162,18 +162,6 @@ pub struct Failure {
     pub stderr: Vec<String>,
 }
 
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.cause)?;
-        self.remedy
-            .iter()
-            .try_for_each(|remedy| write!(f, "\n  {remedy}"))?;
-        self.stderr
-            .iter()
-            .try_for_each(|line| write!(f, "\n  stderr: {line}"))
-    }
-}
-
 /// The time from spawning a server to its first reply.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

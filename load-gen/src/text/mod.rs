@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{anyhow, ensure};
 use bytesize::ByteSize;
+use serde::de::DeserializeOwned;
 
 /// Reads a text file of at most `limit` bytes: UTF-8, or whatever its byte-order mark says.
 pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
@@ -40,6 +41,21 @@ pub fn inline_or_file(flag: &str, limit: u64) -> anyhow::Result<String> {
         Some(path) => read(Path::new(path), limit),
         None => Ok(flag.to_owned()),
     }
+}
+
+/// Names the line of a mistake. The parser's own message would quote it, secrets and all.
+pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let index = before.filter(|&byte| byte == b'\n').count();
+        let line = text.lines().nth(index).unwrap_or_default();
+        let hint = if line.contains('\u{a0}') {
+            " (the line has a no-break space)"
+        } else {
+            ""
+        };
+        anyhow!("line {}: {}{hint}", index + 1, error.message())
+    })
 }
 
 /// Reads a flag such as `16GiB`. The unit is required, because `16` never means sixteen bytes.

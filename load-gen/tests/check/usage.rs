@@ -88,8 +88,8 @@ fn load_and_plan_give_the_same_diagnosis() {
             .iter()
             .find(|check| check["status"] == "fail")
             .unwrap();
-        for subcommand in ["load --start-timeout", "plan --startup-timeout"] {
-            let line = format!("{subcommand} 1s --json - -- FAULTY {fault}");
+        for subcommand in ["load", "plan"] {
+            let line = format!("{subcommand} --start-timeout 1s --json - -- FAULTY {fault}");
             let failed = Checked::of(&command(&line).output().unwrap());
             assert_eq!(failed.code, Some(2), "{line}");
             assert_eq!(
