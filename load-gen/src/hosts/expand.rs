@@ -80,6 +80,7 @@ impl Variables<'_> {
             (VsCode | Cursor | Generic, Some(folder), _) => Some(Ok(folder)),
             (ClaudeCode | Gemini | Generic, _, None) => Some(variable(name)),
             (ClaudeCode | Gemini | Generic, _, Some(default)) => {
+                secrets::learn(&[], &[(name.to_owned(), default.to_owned())]);
                 let value = variable(name).ok().filter(|value| !value.is_empty());
                 Some(Ok(value.unwrap_or_else(|| default.to_owned())))
             }

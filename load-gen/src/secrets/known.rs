@@ -1,12 +1,13 @@
 //! The secrets learnt so far, and their removal from text.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::Value;
 
 use super::recognise;
 use super::spellings::{DISTINCTIVE, SHORTEST, Spellings};
 
 const MASK: &str = "***";
-/// How far a command is followed into those quoted in it, as in `ssh host "sh -c '...'"`.
+/// How far quoted commands and JSON are followed, as in `ssh host "sh -c '...'"`.
 const DEEPEST_QUOTING: usize = 3;
 const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -28,11 +29,15 @@ impl Known {
             .map(str::trim)
             .filter(|line| line.len() >= SHORTEST)
         {
-            let json = serde_json::Value::from(line).to_string();
+            let json = Value::from(line).to_string();
+            let json = &json[1..json.len() - 1];
             let unescaped = serde_json::from_str::<String>(&format!("\"{line}\""));
             [
                 line,
-                &json[1..json.len() - 1],
+                json,
+                // As Python writes it, in JSON and in a `repr`.
+                &ascii_only(json),
+                &line.replace('\\', r"\\").replace('\'', r"\'"),
                 unescaped.as_deref().unwrap_or(line),
                 &utf8_percent_encode(line, URL_RESERVED).to_string(),
                 &percent_decode_str(line).decode_utf8_lossy(),
@@ -45,6 +50,32 @@ impl Known {
     pub fn learn_text(&mut self, text: &str) {
         for secret in recognise::configured(text) {
             self.learn_value(secret);
+        }
+        self.learn_json(text, DEEPEST_QUOTING);
+    }
+
+    /// Finds what patterns cannot: lists and objects under a secret name, and JSON inside strings.
+    fn learn_json(&mut self, text: &str, depth: usize) {
+        let Ok(json @ Value::Object(_)) = serde_json::from_str(text) else {
+            return;
+        };
+        let mut unread = vec![(json, false)];
+        while let Some((json, is_secret)) = unread.pop() {
+            match json {
+                Value::String(text) if is_secret && !recognise::is_plain(&text) => {
+                    self.learn_value(&text)
+                }
+                Value::String(text) if depth > 0 => self.learn_json(&text, depth - 1),
+                Value::Array(items) => {
+                    unread.extend(items.into_iter().map(|item| (item, is_secret)))
+                }
+                Value::Object(members) => {
+                    unread.extend(members.into_iter().map(|(name, member)| {
+                        (member, is_secret || recognise::is_secret_name(&name))
+                    }))
+                }
+                _ => {}
+            }
         }
     }
 
@@ -70,6 +101,7 @@ impl Known {
     fn learn_argument(&mut self, flag: &str, word: &str) {
         match (flag, word.split_once('='), word.split_once(':')) {
             _ if recognise::is_secret_argument(flag, word) => self.learn_value(word),
+            ("Bearer", ..) => self.learn_value(word),
             ("-u" | "--user", _, Some((_, password))) => self.learn_value(password),
             ("-H" | "--header", _, Some((name, value))) => {
                 self.learn_given(name, recognise::without_scheme(value));
@@ -139,6 +171,14 @@ impl Known {
     }
 }
 
+fn ascii_only(json: &str) -> String {
+    let escaped = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!(r"\u{unit:04x}"),
+    };
+    json.encode_utf16().map(escaped).collect()
+}
+
 /// Each word after the one before it, which for the first is empty.
 fn with_previous(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
     let words = words.iter().map(String::as_str);
@@ -202,6 +242,21 @@ mod tests {
             ("docker --env=ANY=opensesame", "docker --env=ANY=***"),
             ("s -H 'X-Tenant: opensesame'", "s -H X-Tenant: ***"),
             ("s --header 'Cookie: a=b; c=d'", "s --header Cookie: ***"),
+            ("s --auth Bearer letmein", "s --auth *** ***"),
+            ("s 'host=db password = letmein'", "s host=db password = ***"),
+            ("env ANY=letmein:/ s", "env ANY=*** s"),
+            (
+                r#"s '{"keys":["open","sesame"]}'"#,
+                r#"s {"keys":["***","***"]}"#,
+            ),
+            (
+                r#"s '{"auth":{"value":"sesame"}}'"#,
+                r#"s {"auth":{"value":"***"}}"#,
+            ),
+            (
+                r#"s '{"h":"{\"token\":\"sesame\"}"}'"#,
+                r#"s {"h":"{\"token\":\"***\"}"}"#,
+            ),
             ("s --user=me:letmein", "s --user=me:***"),
             ("s 'me:letmein@tcp(db)/app'", "s me:***@tcp(db)/app"),
         ] {
@@ -214,6 +269,7 @@ mod tests {
         for line in [
             "npx -y @modelcontextprotocol/server-memory@2026.1.26 /tmp",
             "s --max-tokens 4096 --token-file t.txt --no-auth main.js --auth none",
+            "env PATH=/absent/bin:/usr/bin s",
             "s --author someone https://example.com:8080/a?page=2",
             "s https://example.com:8080/@scope/name",
         ] {
@@ -228,6 +284,7 @@ mod tests {
         known.learn_given("DB", "mysql://me:p%40ssword@db/app");
         known.learn_given("PEM_KEY", "first-line\nsecond-line");
         known.learn_text(r#"{"password": "back\\slash"}"#);
+        known.learn_given("GREETING", "l'été \"chaud\"");
         known.learn_given("NODE_ENV", "production");
         for (echo, expected) in [
             ("got open \"sesame\"/42.", "got ***."),
@@ -235,6 +292,8 @@ mod tests {
             ("GET /open%20%22sesame%22%2F42", "GET /***"),
             ("denied for p@ssword", "denied for ***"),
             ("second-line", "***"),
+            (r#""l'\u00e9t\u00e9 \"chaud\"""#, r#""***""#),
+            (r#"'l\'été "chaud"'"#, "'***'"),
             (r"not back\slash", "not ***"),
             ("first-l... or second-l…", "***... or ***…"),
             ("got open \"ses…", "got ***…"),

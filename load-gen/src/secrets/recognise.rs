@@ -1,7 +1,6 @@
 //! Tells a secret by its name, its shape or its place in a text.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -82,7 +81,7 @@ pattern!(
 );
 pattern!(ASSIGNMENT, r"[\w.-]+=");
 pattern!(FLAG, r"\B--?[\w-]+ +");
-pattern!(MEMBER, r#"[\w-]+["']? *: *(?:{SCHEMES})?"#);
+pattern!(MEMBER, r#"[\w-]+["']? *[:=] *(?:{SCHEMES})?"#);
 pattern!(LEADING_SCHEME, "^ *(?:{SCHEMES})?");
 pattern!(
     LOGIN,
@@ -138,13 +137,15 @@ pub fn is_plain(value: &str) -> bool {
     PLAIN_VALUES
         .iter()
         .any(|plain| plain.eq_ignore_ascii_case(value))
-        || (value.contains(['/', '.'])
-            && std::env::split_paths(value).any(|path| is_file_path(&path)))
+        || (value.contains(['/', '.']) && is_path_list(value))
 }
 
-fn is_file_path(path: &Path) -> bool {
-    // The middle of a URL, split off at its colon, starts with two slashes.
-    !path.as_os_str().as_encoded_bytes().starts_with(b"//") && path.exists()
+/// One path or several, as in `PATH`, where some folders may be missing.
+fn is_path_list(value: &str) -> bool {
+    let paths = || std::env::split_paths(value).filter(|path| !path.as_os_str().is_empty());
+    !value.contains("://")
+        && paths().all(|path| path.is_absolute() || path.exists())
+        && paths().any(|path| path.exists())
 }
 
 /// Whether a value looks drawn at random, as keys are and words are not.
@@ -192,7 +193,7 @@ fn named(pattern: &Regex, text: &str) -> Vec<Range<usize>> {
     // Names inside a value are passed over, so that no text is read twice.
     let mut read_to = 0;
     for lead in pattern.find_iter(text.as_bytes()) {
-        let (start, mut name) = (lead.end(), text[lead.range()].split(':'));
+        let (start, mut name) = (lead.end(), text[lead.range()].split([':', '=']));
         if start < read_to || !name.next().is_some_and(is_secret_name) {
             continue;
         }

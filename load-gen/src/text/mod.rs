@@ -54,7 +54,13 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
         } else {
             ""
         };
-        anyhow!("line {}: {}{hint}", index + 1, error.message())
+        // Serde quotes a string that has the wrong type.
+        let quoted = error.message().split_once("string \"");
+        let message = match quoted.zip(error.message().rsplit_once('"')) {
+            Some(((start, _), (_, end))) => format!("{start}a string{end}"),
+            None => error.message().to_owned(),
+        };
+        anyhow!("line {}: {message}{hint}", index + 1)
     })
 }
 
@@ -128,6 +134,15 @@ mod tests {
         assert!(read_bytes(b"1234", 4).is_ok());
         let error = read_bytes(b"12345", 4).unwrap_err().to_string();
         assert!(error.contains("larger than the limit of 4 B"), "{error}");
+    }
+
+    #[test]
+    fn a_mistake_in_toml_is_placed_and_not_quoted() {
+        let error = parse_toml::<std::collections::HashMap<String, u8>>("\na = 'x \"hush\"'");
+        assert_eq!(
+            error.unwrap_err().to_string(),
+            "line 2: invalid type: a string, expected u8"
+        );
     }
 
     #[test]

@@ -106,6 +106,7 @@ fn no_secret_is_printed_or_saved() {
         "tells": {"command": "sh", "args": ["-c", "echo $KEY >&2; exit 1"], "env": {"KEY": "hush-six-6"}},
         "odd": {"command": "./server", "args": "--token hush-seven-7"},
         "far": {"url": "https://example.com/hush-eight-8"},
+        "default": {"command": "sh", "args": ["-c", "echo $0 >&2; exit 1", "${UNSET:-hush-ten-10}"]},
         "one-word": {"command": "./server --api-key hush-nine-9"},
     }));
     let files = "--json r.json --html r.html --markdown r.md --csv r.csv";
