@@ -1,6 +1,8 @@
 //! One client under load: what it sends when, and what each line from its server means. No I/O,
 //! and no clock.
 
+mod repeats;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -10,6 +12,7 @@ use linewire::jsonrpc::{
     Id, Intent, Json, Message, Parser, Refusal, RpcError, Salvage, Value, encode,
 };
 
+use self::repeats::Repeats;
 use super::pending::{Pending, Request};
 use super::schedule::Schedule;
 use super::tally::{Outcome, Tally};
@@ -68,6 +71,7 @@ impl Plan {
 pub(super) struct Desk {
     pub tally: Tally,
     parser: Parser,
+    repeats: Repeats,
     /// The start of the line in hand, which parsing overwrites.
     head: Vec<u8>,
 }
@@ -77,6 +81,7 @@ impl Desk {
         Self {
             tally: plan.tally(),
             parser: Parser::new(MAX_DEPTH),
+            repeats: Repeats::default(),
             head: Vec::new(),
         }
     }
@@ -203,6 +208,7 @@ impl<'a> Session<'a> {
         let Desk {
             tally,
             parser,
+            repeats,
             head,
         } = desk;
         let Link {
@@ -216,7 +222,19 @@ impl<'a> Session<'a> {
             let Some(frame) = framer.next_frame() else {
                 return false;
             };
-            let mut handle = |message: Result<Message<'_>, Refusal>, head: &[u8]| {
+            let mut candidate = None;
+            if let Frame::Line(line) = &frame {
+                work += line.len().max(LEAST_LINE_BYTES);
+                if let Some(request) = repeats
+                    .id_of(line)
+                    .and_then(|id| self.calls.pending.remove(id))
+                {
+                    self.calls.answered(request, &Reply::Result, now, tally);
+                    continue;
+                }
+                candidate = repeats.propose(line);
+            }
+            let handle = |message: Result<Message<'_>, Refusal>, head: &[u8]| {
                 let (id, reply) = match &message {
                     Ok(Message::Response { id, outcome }) => (id.as_ref(), Reply::of(*outcome)),
                     Err(Refusal {
@@ -232,6 +250,9 @@ impl<'a> Session<'a> {
                     Err(_) => return link::note_stray(&mut tally.wire, head),
                 };
                 let id = id.and_then(|id: &Id<'_>| self.calls.plan.script.ids.number(id));
+                if let (Some(candidate), Some(id), Reply::Result) = (candidate, id, &reply) {
+                    repeats.confirm(candidate, id);
+                }
                 if let Some(request) = id.and_then(|id| self.calls.pending.remove(id)) {
                     self.calls.answered(request, &reply, now, tally);
                 } else if *abandoned > 0 && id.is_some_and(|id| id < *next_id) {
@@ -245,7 +266,6 @@ impl<'a> Session<'a> {
             };
             match frame {
                 Frame::Line(line) => {
-                    work += line.len().max(LEAST_LINE_BYTES);
                     head.clear();
                     head.extend_from_slice(&line[..line.len().min(SAMPLE_BYTES)]);
                     parser.parse(line, |message| handle(message, head));
