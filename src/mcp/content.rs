@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 
 use super::details::{Meta, write_item_meta};
@@ -246,8 +245,12 @@ impl Encode for Base64 {
         out.push(b'"');
         let start = out.len();
         out.resize(start + self.0.len().div_ceil(3) * 4, 0);
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        let engine = base64::engine::Simd::standard(base64::engine::general_purpose::PAD);
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let engine = base64::engine::general_purpose::STANDARD;
         // It fails only for want of room.
-        let _ = STANDARD.encode_slice(&self.0, &mut out[start..]);
+        let _ = engine.encode_slice(&self.0, &mut out[start..]);
         out.push(b'"');
     }
 }
