@@ -4,8 +4,9 @@
 //! what plain text does. Here one comparison finds all of a block's escapes, and the copies between
 //! them have a fixed size, so that none waits for another.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 use memchr::memchr;
-use wide::u8x16;
 
 const BLOCK: usize = 64;
 /// A block, and enough after it that a block can be copied from anywhere within it.
@@ -61,12 +62,14 @@ pub(super) fn string(text: &str, out: &mut Vec<u8>) {
     {
         out.extend_from_slice(text);
     } else {
-        blocks(text, out);
+        dispatch!(Level::new(), simd => blocks(simd, text, out));
     }
     out.push(b'"');
 }
 
-fn blocks(mut text: &[u8], out: &mut Vec<u8>) {
+/// This and what it calls are inlined, so as to be compiled for each instruction set.
+#[inline(always)]
+fn blocks(simd: impl Simd, mut text: &[u8], out: &mut Vec<u8>) {
     let (mut stage, mut staged) = ([0; STAGE + BLOCK], 0);
     let mut last_window: Window;
     while !text.is_empty() {
@@ -82,7 +85,7 @@ fn blocks(mut text: &[u8], out: &mut Vec<u8>) {
             }
         };
         let taken = text.len().min(BLOCK);
-        staged = block(window, &mut stage, staged) + taken;
+        staged = block(simd, window, &mut stage, staged) + taken;
         text = &text[taken..];
     }
     out.extend_from_slice(&stage[..staged]);
@@ -90,12 +93,17 @@ fn blocks(mut text: &[u8], out: &mut Vec<u8>) {
 
 /// Writes the block that `window` starts with at `start`, and gives `start` plus the bytes that
 /// escaping added. No index reaches its modulus: those only spare the bounds checks.
-#[inline]
-fn block(window: &Window, stage: &mut [u8; STAGE + BLOCK], mut start: usize) -> usize {
+#[inline(always)]
+fn block(
+    simd: impl Simd,
+    window: &Window,
+    stage: &mut [u8; STAGE + BLOCK],
+    mut start: usize,
+) -> usize {
     let mut put =
         |at: usize, bytes: &[u8]| stage[at % STAGE..][..bytes.len()].copy_from_slice(bytes);
     put(start, &window[..BLOCK]);
-    let mut places = places_to_escape(&window[..BLOCK]);
+    let mut places = places_to_escape(u8x64::from_slice(simd, &window[..BLOCK]));
     while places != 0 {
         let at = places.trailing_zeros() as usize;
         places &= places - 1;
@@ -108,19 +116,9 @@ fn block(window: &Window, stage: &mut [u8; STAGE + BLOCK], mut start: usize) -> 
 }
 
 /// A bit for each quote, backslash and control character.
-#[inline]
-fn places_to_escape(block: &[u8]) -> u64 {
-    block
-        .as_chunks()
-        .0
-        .iter()
-        .enumerate()
-        .fold(0, |places, (index, lanes)| {
-            let bytes = u8x16::from(*lanes);
-            let is_control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
-            let is_quoted = bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\'));
-            places | u64::from((is_control | is_quoted).to_bitmask()) << (index * lanes.len())
-        })
+#[inline(always)]
+fn places_to_escape<S: Simd>(block: u8x64<S>) -> u64 {
+    (block.simd_lt(b' ') | block.simd_eq(b'"') | block.simd_eq(b'\\')).to_bitmask()
 }
 
 /// Escapes U+2028 and U+2029 in the JSON at `out[from..]`. They are allowed in a string, but some
@@ -133,12 +131,18 @@ pub(super) fn line_separators(out: &mut Vec<u8>, from: usize) {
     }
 }
 
-fn replace_line_separators(out: &mut Vec<u8>, from: usize) {
+#[inline(always)]
+fn has_line_separator(json: &[u8]) -> bool {
     // With no early exit this is vectorized, and curly quotes, which start alike, cost nothing.
-    let triples = out[from..].windows(3);
     let is_separator =
         |bytes: &[u8]| (bytes[0] == 0xE2) & (bytes[1] == 0x80) & (bytes[2] | 1 == 0xA9);
-    if triples.fold(0, |found, bytes| found | u8::from(is_separator(bytes))) != 0 {
+    json.windows(3)
+        .fold(0, |found, bytes| found | u8::from(is_separator(bytes)))
+        != 0
+}
+
+fn replace_line_separators(out: &mut Vec<u8>, from: usize) {
+    if dispatch!(Level::new(), _ => has_line_separator(&out[from..])) {
         let tail = out.split_off(from);
         let tail = String::from_utf8_lossy(&tail)
             .replace('\u{2028}', r"\u2028")
