@@ -18,10 +18,11 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
 
-use crate::client::{Cause, HandshakeError, Revision, flags};
+use crate::client::{Cause, HandshakeError, Revision};
 use crate::process::{self, Launch, LaunchArgs};
 use crate::result::{Failure, Kind, Run, Status};
-use crate::{report, secrets, text};
+use crate::text::{self, flags};
+use crate::{report, secrets};
 use fault::Stop;
 use session::Subject;
 use table::How;

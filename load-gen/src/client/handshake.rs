@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::link::{self, Link};
+use super::link::Link;
 use super::revision::RESERVED;
 use super::{Connection, Revision, WaitError};
 use crate::process::{self, Launch, SpawnError};
@@ -33,10 +33,6 @@ pub struct HandshakeError {
     pub cause: Cause,
     /// The last lines of its stderr.
     pub stderr: Vec<String>,
-    /// The first lines of its stdout that were not JSON-RPC.
-    pub stray: Vec<String>,
-    /// The start of output that no newline has ended.
-    pub unfinished: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,8 +59,6 @@ impl From<SpawnError> for HandshakeError {
         Self {
             cause,
             stderr: Vec::new(),
-            stray: Vec::new(),
-            unfinished: String::new(),
         }
     }
 }
@@ -195,8 +189,6 @@ impl Connection {
         HandshakeError {
             cause,
             stderr: self.process.stderr_tail(),
-            stray: self.wire.stray_samples.clone(),
-            unfinished: link::sample(self.unfinished()),
         }
     }
 }

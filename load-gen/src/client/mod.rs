@@ -4,7 +4,6 @@
 mod connection;
 mod engine;
 mod failure;
-pub mod flags;
 mod fleet;
 mod handshake;
 mod link;

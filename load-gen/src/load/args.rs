@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use itertools::{Itertools, iproduct};
 
-use crate::client::flags::{count, rate, some_time, time};
 use crate::client::{Arrivals, Pace, Revision, Start, WorkloadArgs};
 use crate::process::{Launch, LaunchArgs};
 use crate::report::{Output, Thresholds};
+use crate::text::flags::{count, rate, some_time, time};
 
 const EXAMPLES: &str = r#"Examples:
   linewire load --clients 50 -- npx -y @modelcontextprotocol/server-memory

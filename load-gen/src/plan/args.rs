@@ -7,13 +7,12 @@ use clap::value_parser;
 
 use super::busy::Load;
 use super::sample::FEWEST;
-use crate::client::flags::{rate, some_time, time};
 use crate::client::{Revision, WorkloadArgs};
 use crate::hosts::Host;
 use crate::process::{Launch, LaunchArgs};
 use crate::report::Output;
 use crate::result::plan::Target;
-use crate::text::byte_size;
+use crate::text::flags::{byte_size, rate, some_time, time};
 use crate::usage::Limits;
 
 const USUAL_SAMPLE: usize = 20;

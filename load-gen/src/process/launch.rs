@@ -77,17 +77,19 @@ impl Launch {
         let is_runner = |name: &str| {
             RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
         };
+        // Masked first, as the part of a secret after a slash would not be recognised.
+        let command = secrets::scrub_command(&self.command);
         // What follows an unknown option may be its value, and that may be a secret.
-        let words = self
-            .command
+        let words = command
             .iter()
             .filter(|word| !["-y", "--yes", "-m", "-u"].contains(&word.as_str()));
         let mut names = words
             .take_while(|word| !word.starts_with('-'))
             .map(|word| file_name(word));
+        let program = command.first().map_or("", |program| file_name(program));
         names
             .find(|name| !is_runner(name))
-            .unwrap_or(file_name(self.program()))
+            .unwrap_or(program)
             .to_owned()
     }
 

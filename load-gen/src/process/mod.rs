@@ -42,12 +42,20 @@ pub struct Process {
 /// Why a server's program could not be run.
 #[derive(Debug, thiserror::Error)]
 pub enum SpawnError {
-    #[error("`{0}` was not found or is not executable; check its path, or PATH")]
+    #[error("`{0}` was not found or is not executable; {remedy}", remedy = remedy_for_missing(.0))]
     NotFound(String),
     #[error("the working directory `{0}` does not exist; check its path")]
     NoDirectory(String),
     #[error("`{program}` could not be started: {cause}")]
     Refused { program: String, cause: io::Error },
+}
+
+fn remedy_for_missing(program: &str) -> &'static str {
+    if program.contains(' ') {
+        "check its path, and give each argument as a word of its own, without quotes around them all"
+    } else {
+        "check its path, or PATH"
+    }
 }
 
 impl Process {

@@ -24,15 +24,16 @@ use signal_hook::iterator::Signals;
 
 use crate::client::MAX_LINE_BYTES;
 use crate::client::recording::Side;
-use crate::secrets;
+use crate::process::SpawnError;
+use crate::{secrets, text};
 use log::Log;
 
 const EXAMPLES: &str = "\
 Examples:
   In the host's configuration, put the recorder in front of the server's command:
-    linewire record --output /tmp/traffic.jsonl -- npx -y @modelcontextprotocol/server-memory
+    linewire record --output /tmp/traffic.jsonl -- node server.js
   Later, send the same requests from many clients:
-    linewire load --replay /tmp/traffic.jsonl --clients 20 -- npx -y @modelcontextprotocol/server-memory";
+    linewire load --replay /tmp/traffic.jsonl --clients 20 -- node server.js";
 
 /// How long the server's last output may take after it has exited. A child of its own may hold
 /// the pipe open for ever.
@@ -53,15 +54,8 @@ pub struct Args {
 pub fn run(Args { output, command }: Args) -> anyhow::Result<ExitCode> {
     secrets::learn(&command, &[]);
     let (program, args) = command.split_first().context("name a server after `--`")?;
-    let program = which::which(program).ok().with_context(|| {
-        format!("`{program}` was not found or is not executable; check its path, or PATH")
-    })?;
-    let log = Arc::new(Log::create(&output).with_context(|| {
-        format!(
-            "cannot write {}; name a file in a folder that you can write to",
-            output.display()
-        )
-    })?);
+    let program = which::which(program).map_err(|_| SpawnError::NotFound(program.clone()))?;
+    let log = Arc::new(Log::create(&output).map_err(|error| text::cannot_write(&output, &error))?);
 
     // Unbuffered, so that each byte goes on as it comes.
     let host_in = File::from(io::stdin().as_fd().try_clone_to_owned()?);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use super::render::{csv, html, markdown};
 use super::{compare, overview};
 use crate::result::{Kind, Metric, Run, Server, Status};
 use crate::secrets;
+use crate::text::cannot_write;
 
 /// Members that hold only our own words. A password such as `pass` must not garble them.
 const VOCABULARY: &[&str] = &[
@@ -139,11 +140,6 @@ fn print(report: &str) -> anyhow::Result<()> {
 
 fn is_stdout(path: &Path) -> bool {
     path == Path::new("-")
-}
-
-fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
-    let path = path.display();
-    anyhow!("cannot write {path}: {error}; name a file in a folder that you can write to")
 }
 
 /// Leaves `path` as it was.

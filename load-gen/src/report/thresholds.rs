@@ -9,13 +9,13 @@ use super::document::{Cell, Document, Table, Tone};
 use super::unit::Unit;
 use super::{compare, label, saved};
 use crate::result::{Concern, Kind, Metric, Run, Server, Threshold};
-use crate::text;
+use crate::text::flags;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds (exit 1 if one is missed)")]
 pub struct Thresholds {
     /// The highest p99 latency, such as 20ms
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = flags::time)]
     max_p99: Option<Duration>,
     /// The fewest successful requests a second
     #[arg(long, value_name = "PER_SECOND", value_parser = amount)]
@@ -24,7 +24,7 @@ pub struct Thresholds {
     #[arg(long, value_name = "N|N%", value_parser = failures)]
     max_failures: Option<(Metric, f64)>,
     /// The most memory for one client, such as 64MiB
-    #[arg(long, value_name = "SIZE", value_parser = text::byte_size)]
+    #[arg(long, value_name = "SIZE", value_parser = flags::byte_size)]
     max_memory: Option<u64>,
     /// A saved result whose throughput, p99 and memory this one must match
     #[arg(long, value_name = "RESULT.json", value_parser = baseline)]

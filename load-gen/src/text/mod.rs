@@ -1,8 +1,10 @@
 //! Text that comes from outside: users' files and flags on the way in, anybody's words on the way out.
 
+pub mod flags;
+
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
@@ -35,6 +37,12 @@ pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
     Ok(text.into_owned())
 }
 
+/// The error for a file that the user named as an output.
+pub fn cannot_write(path: &Path, error: &io::Error) -> anyhow::Error {
+    let path = path.display();
+    anyhow!("cannot write {path}: {error}; name a file in a folder that you can write to")
+}
+
 /// The text that a flag holds, or names as `@FILE`.
 pub fn inline_or_file(flag: &str, limit: u64) -> anyhow::Result<String> {
     match flag.strip_prefix('@') {
@@ -62,13 +70,6 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
         };
         anyhow!("line {}: {message}{hint}", index + 1)
     })
-}
-
-/// Reads a flag such as `16GiB`. The unit is required, because `16` never means sixteen bytes.
-pub fn byte_size(text: &str) -> Result<u64, &'static str> {
-    let size = text.parse::<ByteSize>().ok().map(|size| size.as_u64());
-    let size = size.filter(|&bytes| bytes > 0 && text.ends_with(char::is_alphabetic));
-    size.ok_or("give a size with its unit, such as 512MiB or 16GB")
 }
 
 /// Spells out whatever would steer a terminal or reorder a line, so that it stays one line of text.
@@ -142,18 +143,6 @@ mod tests {
         assert_eq!(
             error.unwrap_err().to_string(),
             "line 2: invalid type: a string, expected u8"
-        );
-    }
-
-    #[test]
-    fn a_size_needs_its_unit() {
-        assert_eq!(byte_size("1.5 GiB"), Ok(3 << 29));
-        assert_eq!(byte_size("16gb"), Ok(16_000_000_000));
-        assert!(
-            ["16", "0GiB", "-1GiB", ""]
-                .map(byte_size)
-                .iter()
-                .all(Result::is_err)
         );
     }
 

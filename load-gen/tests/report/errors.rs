@@ -12,6 +12,7 @@ fn refusal(line: &str) -> String {
 fn no_error_quotes_a_secret() {
     for line in [
         "load -- './absent --api-key hush-hush'",
+        "load -- './absent --api-key hush/hush-hush'",
         "plan -- './absent -v --api-key hush-hush'",
         "check -- API_KEY=hush-hush ./absent",
         "record --output r.jsonl -- './absent --token hush-hush'",
@@ -41,10 +42,12 @@ fn no_error_steers_the_terminal() {
 fn an_error_names_a_next_step() {
     for (line, step) in [
         ("load node server.js", "after `--`"),
+        ("load -- 'node server.js'", "each argument"),
+        ("load --max-p99 20", "with its unit"),
         ("plan --config absent.json", "name a file that you can read"),
         ("check --tool add --args @absent", "cannot read absent"),
     ] {
         let said = refusal(line);
-        assert!(said.contains(step), "{said}");
+        assert!(said.replace("\n  ", " ").contains(step), "{said}");
     }
 }

@@ -79,7 +79,7 @@ impl WorkloadArgs {
         };
         workload.ids = self.ids;
         for call in &mut workload.calls {
-            secrets::learn_text(&call.params.members_json());
+            secrets::learn_text(&format!("{{{}}}", call.params.members_json()));
             call.progress |= self.progress;
             call.expect = self.expect.unwrap_or(call.expect);
         }
@@ -89,11 +89,7 @@ impl WorkloadArgs {
 
 /// The JSON that a flag holds, or names with `@`.
 fn json(flag: Option<&str>) -> anyhow::Result<String> {
-    let flag = flag.unwrap_or("{}");
-    match flag.strip_prefix('@') {
-        Some(path) => text::read(Path::new(path), MAX_FILE_BYTES),
-        None => Ok(flag.to_owned()),
-    }
+    text::inline_or_file(flag.unwrap_or("{}"), MAX_FILE_BYTES)
 }
 
 fn file_name(path: &Path) -> String {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Call, Expect, Ids, Order, Params, Variable, Workload};
+use crate::text::parse_toml;
 
 const FORMAT: u32 = 1;
 /// Each step has a histogram on each thread.
@@ -54,12 +55,12 @@ enum Var {
 }
 
 pub(super) fn parse(text: &str, file_name: &str) -> anyhow::Result<Workload> {
-    let format = read::<Versioned>(text)?.format.unwrap_or(FORMAT);
+    let format = parse_toml::<Versioned>(text)?.format.unwrap_or(FORMAT);
     ensure!(
         format == FORMAT,
         "it has format {format}, and this release reads {FORMAT}; upgrade linewire"
     );
-    let Scenario { step: steps, .. } = read(text)?;
+    let Scenario { step: steps, .. } = parse_toml(text)?;
     ensure!(
         !steps.is_empty(),
         "it has no steps; add a [[step]] with a `tool` or a `method`"
@@ -97,18 +98,6 @@ pub(super) fn parse(text: &str, file_name: &str) -> anyhow::Result<Workload> {
         calls,
         order: Order::Weighted(totals),
         ids: Ids::default(),
-    })
-}
-
-/// Names the line of a mistake without quoting it, as it may hold a secret.
-fn read<T: serde::de::DeserializeOwned>(text: &str) -> anyhow::Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        anyhow!(
-            "line {}: {}",
-            1 + before.filter(|&byte| byte == b'\n').count(),
-            error.message()
-        )
     })
 }
 

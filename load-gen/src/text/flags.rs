@@ -1,7 +1,9 @@
-//! Parsers for the values of flags that pace a client.
+//! Parsers for the values of flags, whose errors say what to give instead.
 
 use std::num::NonZero;
 use std::time::Duration;
+
+use bytesize::ByteSize;
 
 const LONGEST_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
 const LARGEST_COUNT: usize = 1_000_000;
@@ -36,4 +38,28 @@ pub fn some_time(text: &str) -> Result<Duration, &'static str> {
     Some(time(text)?)
         .filter(|time| !time.is_zero())
         .ok_or("give a time above zero, such as 5s")
+}
+
+/// Reads a flag such as `16GiB`. The unit is required, because `16` never means sixteen bytes.
+pub fn byte_size(text: &str) -> Result<u64, &'static str> {
+    let size = text.parse::<ByteSize>().ok().map(|size| size.as_u64());
+    let size = size.filter(|&bytes| bytes > 0 && text.ends_with(char::is_alphabetic));
+    size.ok_or("give a size with its unit, such as 512MiB or 16GB")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_needs_its_unit() {
+        assert_eq!(byte_size("1.5 GiB"), Ok(3 << 29));
+        assert_eq!(byte_size("16gb"), Ok(16_000_000_000));
+        assert!(
+            ["16", "0GiB", "-1GiB", ""]
+                .map(byte_size)
+                .iter()
+                .all(Result::is_err)
+        );
+    }
 }
