@@ -14,12 +14,12 @@ fn a_fixed_delay_is_the_latency_and_bounds_the_throughput() {
 
 #[test]
 fn a_stall_under_a_rate_delays_every_request_that_was_due_in_it() {
-    // 600 of the 1,000 are due during the stall, whether they may be sent or not.
+    // 60 of the 100 are due during the stall, whether they may be sent or not.
     for limit in ["", "--in-flight 1"] {
         let flags =
-            format!("--tool work --rate 1000 --duration 1s {limit} -- ./server stall=600 at=100");
+            format!("--tool work --rate 100 --duration 1s {limit} -- ./server stall=600 at=10");
         let report = Bench::new().load(&flags).exits(0);
-        assert_eq!(report.figure("requests/ok"), 1000.0);
+        assert_eq!(report.figure("requests/ok"), 100.0);
         report.assert_in("latency_us/p50", 90_000.0..=1e6);
         report.assert_in("latency_us/p90", 490_000.0..=2e6);
     }

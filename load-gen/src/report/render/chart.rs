@@ -11,7 +11,7 @@ use crate::report::unit::Unit;
 
 const SIZE: (u32, u32) = (480, 300);
 const FONT: (&str, u32) = ("sans-serif", 16);
-/// Room for half of the longest last label, `99.99999%`.
+/// Room for half of the longest last label, `99.999999%`.
 const RIGHT_MARGIN: u32 = 46;
 const MOST_TICKS: f64 = 5.0;
 /// Fewer than other ticks, as their labels are long.
