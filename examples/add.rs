@@ -11,8 +11,6 @@ struct Add {
 
 fn main() -> linewire::Result<()> {
     Server::new("calculator", "1.0")
-        .tool("add", "Add two numbers", async |Add { a, b }| {
-            (a + b).to_string()
-        })
+        .tool("add", "Add two numbers", async |Add { a, b }| (a + b).to_string())
         .run_stdio()
 }

@@ -61,9 +61,7 @@ impl Root {
         let resolved = resolved.ok_or_else(|| format!("there is no file {}", path.display()))?;
 
         let mut text = String::new();
-        let length = File::open(resolved)?
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_string(&mut text)?;
+        let length = File::open(resolved)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
         if length as u64 > MAX_FILE_BYTES {
             return Err(format!("the file is larger than {MAX_FILE_BYTES} bytes").into());
         }
@@ -88,10 +86,7 @@ impl Root {
                 continue;
             };
             let path = file.strip_prefix(&self.0)?.display().to_string();
-            let hits = content
-                .lines()
-                .zip(1..)
-                .filter(|(text, _)| text.contains(&search.text));
+            let hits = content.lines().zip(1..).filter(|(text, _)| text.contains(&search.text));
             let hits = hits.map(|(text, line)| Match {
                 path: path.clone(),
                 line,

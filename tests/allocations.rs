@@ -34,8 +34,5 @@ fn framing_parsing_and_encoding_allocate_nothing_once_warm() {
         assert_eq!(messages, 4);
     };
     assert!(allocation_counter::measure(&mut serve).count_total > 0);
-    assert_eq!(
-        allocation_counter::measure(|| (0..100).for_each(|_| serve())).count_total,
-        0
-    );
+    assert_eq!(allocation_counter::measure(|| (0..100).for_each(|_| serve())).count_total, 0);
 }

@@ -16,12 +16,7 @@ pub struct Arrivals<'a> {
 impl<'a> Arrivals<'a> {
     /// Delivers `stream` once for each of `rounds`.
     pub fn new(stream: &'a [u8], chunk: usize, rounds: &'a mut dyn Iterator<Item = ()>) -> Self {
-        Self {
-            stream,
-            rest: &[],
-            rounds,
-            chunk,
-        }
+        Self { stream, rest: &[], rounds, chunk }
     }
 
     /// The next chunk, cut to `room` bytes. The caller copies it, as the kernel would.
@@ -30,8 +25,7 @@ impl<'a> Arrivals<'a> {
             self.rounds.next()?;
             self.rest = self.stream;
         }
-        self.rest
-            .split_off(..self.rest.len().min(self.chunk).min(room))
+        self.rest.split_off(..self.rest.len().min(self.chunk).min(room))
     }
 }
 

@@ -26,9 +26,7 @@ type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 type Strategy = (&'static str, fn(&Input) -> Vec<u8>, fn(Arrivals, Sink));
 
 const STRATEGIES: &[Strategy] = &[
-    ("linewire", Input::lines, |arrivals, sink| {
-        linewire(arrivals, |line| sink(&line))
-    }),
+    ("linewire", Input::lines, |arrivals, sink| linewire(arrivals, |line| sink(&line))),
     ("byte-scan", Input::lines, byte_scan),
     ("bufread-lines", Input::lines, bufread_lines),
     ("read-until", Input::lines, read_until),
@@ -45,41 +43,25 @@ pub fn run(suite: &mut Suite, inputs: &[Input]) {
     }
     for input in inputs.iter().filter(|input| input.is_session()) {
         for (name, chunk) in SMALL_CHUNKS {
-            compare(
-                suite,
-                "chunks",
-                &format!("{}-{name}", input.name),
-                input,
-                chunk,
-            );
+            compare(suite, "chunks", &format!("{}-{name}", input.name), input, chunk);
         }
     }
 }
 
 fn compare(suite: &mut Suite, group: &str, name: &str, input: &Input, chunk: usize) {
     let messages = input.messages.len();
-    let case = |strategy| Case {
-        group,
-        strategy,
-        input: name,
-        messages,
-        bytes: input.size(),
-    };
+    let case = |strategy| Case { group, strategy, input: name, messages, bytes: input.size() };
 
     let lines = input.lines();
     let counted = bare_scan(Arrivals::new(&lines, chunk, &mut once(())));
-    let check = (counted == messages)
-        .then_some(())
-        .context("it miscounts the lines");
+    let check = (counted == messages).then_some(()).context("it miscounts the lines");
     suite.time(case("bare-memchr"), check, |rounds| {
         black_box(bare_scan(Arrivals::new(&lines, chunk, rounds)));
     });
 
     for (strategy, lay_out, split) in STRATEGIES {
         let stream = lay_out(input);
-        let check = gives(input, |sink| {
-            split(Arrivals::new(&stream, chunk, &mut once(())), sink)
-        });
+        let check = gives(input, |sink| split(Arrivals::new(&stream, chunk, &mut once(())), sink));
         suite.time(case(strategy), check, |rounds| {
             split(Arrivals::new(&stream, chunk, rounds), &mut |message| {
                 black_box(message);
@@ -92,10 +74,7 @@ fn gives(input: &Input, split: impl FnOnce(Sink)) -> Result<()> {
     let mut expected = input.messages.iter().map(String::as_bytes);
     let mut agrees = true;
     split(&mut |message| agrees &= expected.next() == Some(message));
-    ensure!(
-        agrees && expected.next().is_none(),
-        "it gives other messages than were sent"
-    );
+    ensure!(agrees && expected.next().is_none(), "it gives other messages than were sent");
     Ok(())
 }
 
@@ -171,17 +150,11 @@ fn read_until(arrivals: Arrivals, sink: Sink) {
 }
 
 fn lines_codec(arrivals: Arrivals, sink: Sink) {
-    decode(
-        arrivals,
-        sink,
-        LinesCodec::new_with_max_length(LONGEST_MESSAGE),
-    );
+    decode(arrivals, sink, LinesCodec::new_with_max_length(LONGEST_MESSAGE));
 }
 
 fn length_prefix(arrivals: Arrivals, sink: Sink) {
-    let codec = LengthDelimitedCodec::builder()
-        .max_frame_length(LONGEST_MESSAGE)
-        .new_codec();
+    let codec = LengthDelimitedCodec::builder().max_frame_length(LONGEST_MESSAGE).new_codec();
     decode(arrivals, sink, codec);
 }
 
@@ -220,9 +193,7 @@ fn content_length(arrivals: Arrivals, sink: Sink) {
             if body.len() < length {
                 body.resize(length, 0);
             }
-            reader
-                .read_exact(&mut body[..length])
-                .expect("a whole body");
+            reader.read_exact(&mut body[..length]).expect("a whole body");
             sink(&body[..length]);
         }
         header.clear();

@@ -42,18 +42,10 @@ fn strategies<T: DeserializeOwned>() -> [Strategy<T>; 7] {
     [
         ("linewire", linewire),
         ("simd-json-owned", simd_json_owned),
-        ("serde-json-value", |arrivals, sink| {
-            each_line(arrivals, sink, serde_json_value)
-        }),
-        ("serde-json-raw", |arrivals, sink| {
-            each_line(arrivals, sink, serde_json_raw)
-        }),
-        ("sonic-value", |arrivals, sink| {
-            each_line(arrivals, sink, sonic_value)
-        }),
-        ("sonic-lazy", |arrivals, sink| {
-            each_line(arrivals, sink, sonic_lazy)
-        }),
+        ("serde-json-value", |arrivals, sink| each_line(arrivals, sink, serde_json_value)),
+        ("serde-json-raw", |arrivals, sink| each_line(arrivals, sink, serde_json_raw)),
+        ("sonic-value", |arrivals, sink| each_line(arrivals, sink, sonic_value)),
+        ("sonic-lazy", |arrivals, sink| each_line(arrivals, sink, sonic_lazy)),
         ("lines-value", lines_value),
     ]
 }
@@ -63,10 +55,9 @@ pub fn run(suite: &mut Suite, inputs: &[Input]) {
         let lines = input.lines();
         let read_once = |parse: fn(Arrivals, Sink<Value>)| {
             let mut found = Vec::new();
-            parse(
-                Arrivals::new(&lines, FULL_READ, &mut once(())),
-                &mut |parsed| found.push(parsed.map(comparable)),
-            );
+            parse(Arrivals::new(&lines, FULL_READ, &mut once(())), &mut |parsed| {
+                found.push(parsed.map(comparable))
+            });
             found
         };
         let (messages, bytes) = (input.messages.len(), lines.len());
@@ -75,22 +66,12 @@ pub fn run(suite: &mut Suite, inputs: &[Input]) {
         for ((strategy, checked), (_, timed)) in
             strategies().into_iter().zip(strategies::<Everything>())
         {
-            let case = Case {
-                group: "parsing",
-                strategy,
-                input: input.name,
-                messages,
-                bytes,
-            };
-            suite.time(
-                case,
-                agree(read_once(checked), &expected, messages),
-                |rounds| {
-                    timed(Arrivals::new(&lines, FULL_READ, rounds), &mut |parsed| {
-                        black_box(&parsed);
-                    });
-                },
-            );
+            let case = Case { group: "parsing", strategy, input: input.name, messages, bytes };
+            suite.time(case, agree(read_once(checked), &expected, messages), |rounds| {
+                timed(Arrivals::new(&lines, FULL_READ, rounds), &mut |parsed| {
+                    black_box(&parsed);
+                });
+            });
         }
     }
 }
@@ -107,10 +88,7 @@ fn linewire<T: DeserializeOwned>(arrivals: Arrivals, sink: Sink<T>) {
             let (id, method, body) = match message.map_err(|refusal| refusal.error)? {
                 Message::Request { id, method, params } => (Some(id), Some(method), params),
                 Message::Notification { method, params } => (None, Some(method), params),
-                Message::Response {
-                    id,
-                    outcome: Ok(body) | Err(body),
-                } => (id, None, body),
+                Message::Response { id, outcome: Ok(body) | Err(body) } => (id, None, body),
             };
             let id = id.map(|id| match id {
                 Id::Integer(number) => scalar(number),
@@ -137,11 +115,7 @@ fn each_line<T>(
 /// What most servers start with.
 fn lines_value<T: DeserializeOwned>(arrivals: Arrivals, sink: Sink<T>) {
     for line in framing::buffered(arrivals).lines().map_while(Result::ok) {
-        sink(
-            serde_json::from_str(&line)
-                .map_err(Into::into)
-                .and_then(from_value),
-        );
+        sink(serde_json::from_str(&line).map_err(Into::into).and_then(from_value));
     }
 }
 
@@ -150,9 +124,7 @@ fn serde_json_value<T: DeserializeOwned>(line: &[u8]) -> Result<Parsed<T>> {
 }
 
 fn from_value<T: DeserializeOwned>(root: Value) -> Result<Parsed<T>> {
-    from_tree(root["jsonrpc"].as_str(), |key| {
-        root.get(key).filter(|value| !value.is_null())
-    })
+    from_tree(root["jsonrpc"].as_str(), |key| root.get(key).filter(|value| !value.is_null()))
 }
 
 fn simd_json_owned<T: DeserializeOwned>(arrivals: Arrivals, sink: Sink<T>) {
@@ -167,9 +139,7 @@ fn simd_json_owned<T: DeserializeOwned>(arrivals: Arrivals, sink: Sink<T>) {
 
 fn sonic_value<T: DeserializeOwned>(line: &[u8]) -> Result<Parsed<T>> {
     let root: sonic_rs::Value = sonic_rs::from_slice(line)?;
-    from_tree(root["jsonrpc"].as_str(), |key| {
-        root.get(key).filter(|value| !value.is_null())
-    })
+    from_tree(root["jsonrpc"].as_str(), |key| root.get(key).filter(|value| !value.is_null()))
 }
 
 fn from_tree<'a, T, Node>(
@@ -204,17 +174,8 @@ struct Envelope<'a, T, Raw> {
 impl<T, Raw> Envelope<'_, T, Raw> {
     fn open(self, parse: impl FnOnce(Raw) -> Result<T>) -> Result<Parsed<T>> {
         ensure!(self.jsonrpc == "2.0");
-        let body = self
-            .params
-            .or(self.result)
-            .or(self.error)
-            .map(parse)
-            .transpose()?;
-        Ok(Parsed {
-            id: self.id,
-            method: self.method,
-            body,
-        })
+        let body = self.params.or(self.result).or(self.error).map(parse).transpose()?;
+        Ok(Parsed { id: self.id, method: self.method, body })
     }
 }
 
@@ -235,16 +196,10 @@ fn comparable(Parsed { id, method, body }: Parsed<Value>) -> Value {
 }
 
 fn agree(found: Vec<Result<Value>>, expected: &[Value], count: usize) -> Result<()> {
-    ensure!(
-        found.len() == count && expected.len() == count,
-        "messages went missing"
-    );
+    ensure!(found.len() == count && expected.len() == count, "messages went missing");
     for (number, (found, expected)) in (1..).zip(found.into_iter().zip(expected)) {
         let found = found.with_context(|| format!("it refuses message {number}"))?;
-        ensure!(
-            same(&found, expected),
-            "it reads message {number} differently from serde_json"
-        );
+        ensure!(same(&found, expected), "it reads message {number} differently from serde_json");
     }
     Ok(())
 }
@@ -256,15 +211,11 @@ fn same(a: &Value, b: &Value) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len()
-                && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
         }
         _ => {
             a == b
-                || a.as_f64()
-                    .zip(b.as_f64())
-                    .is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-15)
+                || a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-15)
         }
     }
 }

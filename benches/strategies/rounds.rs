@@ -25,16 +25,9 @@ pub struct Cost {
 impl Rounds {
     /// What `run` spends on `measured` rounds. It must go on until the iterator ends.
     pub fn measure(measured: u64, run: impl FnOnce(&mut Self)) -> Cost {
-        let mut rounds = Self {
-            measured,
-            begun: 0,
-            start: None,
-            cost: None,
-        };
+        let mut rounds = Self { measured, begun: 0, start: None, cost: None };
         run(&mut rounds);
-        rounds
-            .cost
-            .expect("the strategy runs to the end of its input")
+        rounds.cost.expect("the strategy runs to the end of its input")
     }
 }
 
@@ -50,10 +43,8 @@ impl Iterator for Rounds {
             return Some(());
         }
         if let Some((time, count)) = self.start.take() {
-            self.cost = Some(Cost {
-                time: time.elapsed(),
-                allocations: allocator::count() - count,
-            });
+            self.cost =
+                Some(Cost { time: time.elapsed(), allocations: allocator::count() - count });
         }
         None
     }

@@ -23,11 +23,7 @@ pub static IS_TIMED: LazyLock<bool> =
 
 /// A size as it is when timing, and a fraction of it when a debug build only tests the benchmarks.
 pub fn scaled(size: usize) -> usize {
-    if *IS_TIMED {
-        size
-    } else {
-        size.div_ceil(32).min(80 * KIB)
-    }
+    if *IS_TIMED { size } else { size.div_ceil(32).min(80 * KIB) }
 }
 
 /// One benchmark, named `group/strategy/input`, and what one round of it handles.
@@ -59,21 +55,12 @@ impl Suite {
             .nresamples(2000)
             .output_directory(&directory)
             .configure_from_args();
-        Self {
-            criterion,
-            directory,
-            all_agreed: true,
-        }
+        Self { criterion, directory, all_agreed: true }
     }
 
     /// Times `run` and counts its allocations, if `check` found its output right.
     pub fn time(&mut self, case: Case, check: Result<()>, mut run: impl FnMut(&mut Rounds)) {
-        let Case {
-            group,
-            strategy,
-            input,
-            ..
-        } = case;
+        let Case { group, strategy, input, .. } = case;
         if let Err(error) = check {
             eprintln!("error: {group}/{strategy}/{input} is not timed: {error:#}\n");
             self.all_agreed = false;
@@ -109,10 +96,6 @@ impl Suite {
 
     pub fn finish(self) -> ExitCode {
         self.criterion.final_summary();
-        if self.all_agreed {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        }
+        if self.all_agreed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }

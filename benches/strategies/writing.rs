@@ -23,28 +23,17 @@ const STRATEGIES: &[(&str, Writer)] = &[
 
 pub fn run(suite: &mut Suite, inputs: &[Input]) {
     for input in inputs {
-        let texts: Vec<String> = input
-            .messages
-            .iter()
-            .filter_map(|line| result_text(line))
-            .collect();
+        let texts: Vec<String> =
+            input.messages.iter().filter_map(|line| result_text(line)).collect();
         if texts.is_empty() {
             continue;
         }
         let mut out = Vec::new();
-        (0..)
-            .zip(&texts)
-            .for_each(|(id, text)| linewire(&mut out, id, text));
+        (0..).zip(&texts).for_each(|(id, text)| linewire(&mut out, id, text));
         let (messages, bytes) = (texts.len(), out.len());
 
         for &(strategy, write) in STRATEGIES {
-            let case = Case {
-                group: "writing",
-                strategy,
-                input: input.name,
-                messages,
-                bytes,
-            };
+            let case = Case { group: "writing", strategy, input: input.name, messages, bytes };
             suite.time(case, check(write, &texts), |rounds| {
                 for (id, text) in rounds.flat_map(|()| (0..).zip(&texts)) {
                     if out.len() >= FULL_READ {
@@ -62,24 +51,15 @@ pub fn run(suite: &mut Suite, inputs: &[Input]) {
 fn result_text(line: &str) -> Option<String> {
     let message: Value = serde_json::from_str(line).ok()?;
     let block = &message["result"]["content"][0];
-    block["text"]
-        .as_str()
-        .or(block["data"].as_str())
-        .map(str::to_owned)
+    block["text"].as_str().or(block["data"].as_str()).map(str::to_owned)
 }
 
 fn check(write: Writer, texts: &[String]) -> Result<()> {
     for (id, text) in (0..).zip(texts) {
         let mut line = Vec::new();
         write(&mut line, id, text);
-        ensure!(
-            memchr::memchr(b'\n', &line) == Some(line.len() - 1),
-            "reply {id} is not one line"
-        );
-        ensure!(
-            serde_json::from_slice::<Value>(&line)? == reply(id, text),
-            "reply {id} differs"
-        );
+        ensure!(memchr::memchr(b'\n', &line) == Some(line.len() - 1), "reply {id} is not one line");
+        ensure!(serde_json::from_slice::<Value>(&line)? == reply(id, text), "reply {id} differs");
     }
     Ok(())
 }
@@ -136,12 +116,6 @@ struct Block<'a> {
 
 impl<'a> Reply<'a> {
     fn new(id: i64, text: &'a str) -> Self {
-        Self {
-            jsonrpc: "2.0",
-            id,
-            result: ToolResult {
-                content: [Block { text }],
-            },
-        }
+        Self { jsonrpc: "2.0", id, result: ToolResult { content: [Block { text }] } }
     }
 }

@@ -39,8 +39,5 @@ fn lines(stream: &[u8], limit: usize, sizes: &[usize]) -> Vec<Option<Vec<u8>>> {
 libfuzzer_sys::fuzz_target!(|input: (u8, [u8; 4], &[u8])| {
     let (limit, sizes, stream) = input;
     let sizes = sizes.map(|size| usize::from(size) + 1);
-    assert_eq!(
-        lines(stream, limit.into(), &sizes),
-        lines(stream, limit.into(), &[usize::MAX])
-    );
+    assert_eq!(lines(stream, limit.into(), &sizes), lines(stream, limit.into(), &[usize::MAX]));
 });

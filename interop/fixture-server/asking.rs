@@ -12,16 +12,8 @@ pub fn add_to(server: Server) -> Server {
     server
         .tool("test_sampling", "Pass a prompt to the model", relay_prompt)
         .tool("test_elicitation", "Ask for an account", ask_account)
-        .tool(
-            "test_elicitation_sep1034_defaults",
-            "Show a form with defaults",
-            ask_with_defaults,
-        )
-        .tool(
-            "test_elicitation_sep1330_enums",
-            "Show each kind of choice",
-            ask_with_choices,
-        )
+        .tool("test_elicitation_sep1034_defaults", "Show a form with defaults", ask_with_defaults)
+        .tool("test_elicitation_sep1330_enums", "Show each kind of choice", ask_with_choices)
         .tool("test_missing_capability", "Ask the model", ask_capital)
         .tool("test_streaming_elicitation", "Ask for a name", ask_name)
         .tool(scenario("elicitation"), "Ask for a name", ask_name)
@@ -29,21 +21,9 @@ pub fn add_to(server: Server) -> Server {
         .tool(scenario("list_roots"), "Ask for the roots", ask_roots)
         .tool(scenario("request_state"), "Ask to confirm", confirm)
         .tool(scenario("tampered_state"), "Ask to confirm", confirm)
-        .tool(
-            scenario("multiple_inputs"),
-            "Ask three things at once",
-            ask_at_once,
-        )
-        .tool(
-            scenario("multi_round"),
-            "Ask two things in turn",
-            ask_in_turn,
-        )
-        .tool(
-            scenario("capabilities"),
-            "Ask whoever can answer",
-            ask_whoever_can,
-        )
+        .tool(scenario("multiple_inputs"), "Ask three things at once", ask_at_once)
+        .tool(scenario("multi_round"), "Ask two things in turn", ask_in_turn)
+        .tool(scenario("capabilities"), "Ask whoever can answer", ask_whoever_can)
         .prompt(scenario("prompt"), "Ask for context first", ask_context)
 }
 
@@ -64,10 +44,7 @@ async fn fill_in<T: DeserializeOwned + JsonSchema>(
 }
 
 async fn sample(context: &Context, key: &str, prompt: &str) -> Result<String> {
-    Ok(context
-        .sample(key, Sampling::new(prompt, 100))
-        .await?
-        .text())
+    Ok(context.sample(key, Sampling::new(prompt, 100)).await?.text())
 }
 
 async fn ask_name(context: Context) -> Result<String> {
@@ -76,12 +53,7 @@ async fn ask_name(context: Context) -> Result<String> {
 }
 
 async fn ask_capital(context: Context) -> Result<String> {
-    sample(
-        &context,
-        "capital_question",
-        "What is the capital of France?",
-    )
-    .await
+    sample(&context, "capital_question", "What is the capital of France?").await
 }
 
 async fn ask_roots(context: Context) -> Result<String> {
@@ -165,9 +137,8 @@ async fn ask_account(Invitation { message }: Invitation, context: Context) -> Re
 
 async fn show_form(context: &Context, fields: Value) -> Result<String> {
     let schema = json!({"type": "object", "properties": fields});
-    let answer: Elicited<Value> = context
-        .elicit_with_schema("form", "Fill this in.", schema)
-        .await?;
+    let answer: Elicited<Value> =
+        context.elicit_with_schema("form", "Fill this in.", schema).await?;
     Ok(format!("{answer:?}"))
 }
 

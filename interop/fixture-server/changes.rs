@@ -15,21 +15,9 @@ pub fn add_to(server: Server) -> Server {
     let watched = Resource::new(WATCHED, "watched", async || "Watch this space.");
     server
         .with(watched.description("A resource to subscribe to"))
-        .with(trigger(
-            "test_trigger_tool_change",
-            "Add a tool, or remove it",
-            toggle_tool,
-        ))
-        .with(trigger(
-            "test_trigger_prompt_change",
-            "Add a prompt, or remove it",
-            toggle_prompt,
-        ))
-        .with(trigger(
-            "test_trigger_resource_update",
-            "Update the watched resource",
-            update,
-        ))
+        .with(trigger("test_trigger_tool_change", "Add a tool, or remove it", toggle_tool))
+        .with(trigger("test_trigger_prompt_change", "Add a prompt, or remove it", toggle_prompt))
+        .with(trigger("test_trigger_resource_update", "Update the watched resource", update))
 }
 
 fn toggle_tool(handle: &Handle) {

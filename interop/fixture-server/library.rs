@@ -29,11 +29,7 @@ pub fn add_to(server: Server) -> Server {
         .with(records)
         .with(compare)
         .prompt("test_simple_prompt", "Say hello", async || "Hello.")
-        .prompt(
-            "test_prompt_with_embedded_resource",
-            "Summarize a resource",
-            summarize,
-        )
+        .prompt("test_prompt_with_embedded_resource", "Summarize a resource", summarize)
         .prompt("test_prompt_with_image", "Describe an image", async || {
             vec![Message::user(image()), Message::user("Describe it.")]
         })
@@ -62,9 +58,7 @@ async fn compare(Pair { arg1, arg2 }: Pair) -> String {
 
 async fn fruit(typed: Completing) -> Vec<&'static str> {
     let fruit = ["apple", "peach", "pear", "plum"].into_iter();
-    fruit
-        .filter(|name| name.starts_with(&typed.value))
-        .collect()
+    fruit.filter(|name| name.starts_with(&typed.value)).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -75,8 +69,5 @@ struct Source {
 
 async fn summarize(Source { resource_uri }: Source) -> Vec<Message> {
     let contents = ResourceContents::text("A long report.").mime_type("text/plain");
-    vec![
-        Message::user(Content::resource(resource_uri, contents)),
-        Message::user("Summarize it."),
-    ]
+    vec![Message::user(Content::resource(resource_uri, contents)), Message::user("Summarize it.")]
 }

@@ -18,10 +18,7 @@ fn image() -> Content {
 }
 
 fn icon() -> Icon {
-    Icon {
-        src: "https://example.com/icon.png".into(),
-        ..Icon::default()
-    }
+    Icon { src: "https://example.com/icon.png".into(), ..Icon::default() }
 }
 
 fn main() -> Result<()> {
@@ -34,12 +31,7 @@ fn main() -> Result<()> {
     if let Some(page_size) = std::env::args().nth(1) {
         server = server.page_size(page_size.parse()?);
     }
-    for add_to in [
-        tools::add_to,
-        library::add_to,
-        asking::add_to,
-        changes::add_to,
-    ] {
+    for add_to in [tools::add_to, library::add_to, asking::add_to, changes::add_to] {
         server = add_to(server);
     }
     server.run_stdio()

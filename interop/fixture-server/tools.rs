@@ -29,12 +29,8 @@ pub fn add_to(server: Server) -> Server {
         .with(ship())
         .tool("test_simple_text", "Return text", async || "Some text.")
         .tool("test_image_content", "Return an image", async || image())
-        .tool("test_audio_content", "Return a sound", async || {
-            Content::audio(WAV, "audio/wav")
-        })
-        .tool("test_embedded_resource", "Return a resource", async || {
-            embedded()
-        })
+        .tool("test_audio_content", "Return a sound", async || Content::audio(WAV, "audio/wav"))
+        .tool("test_embedded_resource", "Return a resource", async || embedded())
         .tool("test_resource_link", "Return a link", link)
         .tool("test_multiple_content_types", "Return three blocks", mixed)
         .tool("test_error_handling", "Fail", fail)
@@ -42,11 +38,9 @@ pub fn add_to(server: Server) -> Server {
         .tool("test_tool_with_logging", "Log three messages", log)
         .tool("test_logging_tool", "Log three messages", log)
         .tool("wait_forever", "Report progress, then wait", wait_forever)
-        .tool(
-            "count_stopped_waits",
-            "Say how many waits were stopped",
-            async || STOPPED_WAITS.load(Ordering::Relaxed).to_string(),
-        )
+        .tool("count_stopped_waits", "Say how many waits were stopped", async || {
+            STOPPED_WAITS.load(Ordering::Relaxed).to_string()
+        })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,10 +56,7 @@ struct Divided {
 }
 
 async fn divide(Division { dividend, divisor }: Division) -> Structured<Divided> {
-    Structured(Divided {
-        quotient: dividend / divisor,
-        remainder: dividend % divisor,
-    })
+    Structured(Divided { quotient: dividend / divisor, remainder: dividend % divisor })
 }
 
 /// A tool with a schema of its own, whose keywords must reach the client unchanged.
@@ -86,12 +77,8 @@ fn ship() -> Tool {
         "else": {"maxProperties": 2},
         "additionalProperties": false,
     });
-    Tool::new(
-        "json_schema_2020_12_tool",
-        "Ship a parcel",
-        async |_: Value| "shipped",
-    )
-    .input_schema(schema)
+    Tool::new("json_schema_2020_12_tool", "Ship a parcel", async |_: Value| "shipped")
+        .input_schema(schema)
 }
 
 fn embedded() -> Content {

@@ -17,8 +17,5 @@ fn main() -> Result<(), Box<dyn Error>> {
     if example.is_empty() {
         return Err("README.md has no Rust block".into());
     }
-    Ok(fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("main.rs"),
-        example,
-    )?)
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("main.rs"), example)?)
 }

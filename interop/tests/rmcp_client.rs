@@ -53,9 +53,7 @@ impl ClientHandler for Host {
         _: RequestContext<RoleClient>,
     ) -> Result<CreateMessageResult, ErrorData> {
         let content = json!({"type": "text", "text": "Hello"});
-        Ok(typed(
-            json!({"role": "assistant", "content": content, "model": "canned"}),
-        ))
+        Ok(typed(json!({"role": "assistant", "content": content, "model": "canned"})))
     }
 
     async fn list_roots(
@@ -99,27 +97,15 @@ impl Session {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let pipes = server
-            .stdout
-            .take()
-            .zip(server.stdin.take())
-            .context("no pipes")?;
+        let pipes = server.stdout.take().zip(server.stdin.take()).context("no pipes")?;
         let (sender, notifications) = unbounded_channel();
         let client = Host(sender).serve_with_lifecycle(pipes, lifecycle).await?;
-        assert_eq!(
-            client.peer_info().context("no peer")?.protocol_version,
-            revision
-        );
-        Ok(Self {
-            client,
-            notifications,
-        })
+        assert_eq!(client.peer_info().context("no peer")?.protocol_version, revision);
+        Ok(Self { client, notifications })
     }
 
     async fn call(&self, name: &str, arguments: Value) -> Result<CallToolResult, ServiceError> {
-        self.client
-            .call_tool(typed(json!({"name": name, "arguments": arguments})))
-            .await
+        self.client.call_tool(typed(json!({"name": name, "arguments": arguments}))).await
     }
 
     async fn text_of(&self, tool: &str) -> Result<Value> {
@@ -127,47 +113,27 @@ impl Session {
     }
 
     async fn next_notification(&mut self) -> Result<String> {
-        self.notifications
-            .recv()
-            .await
-            .context("the client has stopped")
+        self.notifications.recv().await.context("the client has stopped")
     }
 
     async fn check_tools(&self) -> Result<()> {
         assert_eq!(self.client.list_tools(None).await?.tools.len(), 4);
         let tools = self.client.list_all_tools().await?;
         assert!(tools.len() > 4);
-        let divide = tools
-            .iter()
-            .find(|tool| tool.name == "divide")
-            .context("not listed")?;
+        let divide = tools.iter().find(|tool| tool.name == "divide").context("not listed")?;
         assert!(divide.output_schema.is_some());
 
         let mut kinds = Vec::new();
-        for tool in [
-            "test_multiple_content_types",
-            "test_audio_content",
-            "test_resource_link",
-        ] {
+        for tool in ["test_multiple_content_types", "test_audio_content", "test_resource_link"] {
             for block in self.call(tool, json!({})).await?.content {
                 kinds.push(to_value(block)?["type"].take());
             }
         }
-        assert_eq!(
-            kinds,
-            ["text", "image", "resource", "audio", "resource_link"]
-        );
+        assert_eq!(kinds, ["text", "image", "resource", "audio", "resource_link"]);
 
-        let divided = self
-            .call("divide", json!({"dividend": 7, "divisor": 2}))
-            .await?;
-        assert_eq!(
-            divided.structured_content,
-            Some(json!({"quotient": 3, "remainder": 1}))
-        );
-        let out_of_bounds = self
-            .call("divide", json!({"dividend": 7, "divisor": 0}))
-            .await?;
+        let divided = self.call("divide", json!({"dividend": 7, "divisor": 2})).await?;
+        assert_eq!(divided.structured_content, Some(json!({"quotient": 3, "remainder": 1})));
+        let out_of_bounds = self.call("divide", json!({"dividend": 7, "divisor": 0})).await?;
         assert_eq!(out_of_bounds.is_error, Some(true));
         let unknown = self.call("missing", json!({})).await;
         assert!(matches!(unknown, Err(ServiceError::McpError(error)) if error.code.0 == -32602));
@@ -176,17 +142,10 @@ impl Session {
 
     async fn check_resources(&self) -> Result<()> {
         let resources = self.client.list_all_resources().await?;
-        assert!(
-            resources
-                .iter()
-                .any(|resource| resource.uri == "test://static-text")
-        );
+        assert!(resources.iter().any(|resource| resource.uri == "test://static-text"));
         let templates = self.client.list_all_resource_templates().await?;
         let uri = templates[0].uri_template.replace("{id}", "42");
-        let record = self
-            .client
-            .read_resource(ReadResourceRequestParams::new(uri))
-            .await?;
+        let record = self.client.read_resource(ReadResourceRequestParams::new(uri)).await?;
         assert_eq!(to_value(record)?["contents"][0]["text"], "record 42");
         Ok(())
     }
@@ -197,14 +156,8 @@ impl Session {
         assert!(prompts.iter().any(|prompt| prompt.name == name));
         let request = typed(json!({"name": name, "arguments": {"arg1": "a", "arg2": "b"}}));
         let prompt = to_value(self.client.get_prompt(request).await?)?;
-        assert_eq!(
-            prompt["messages"][0]["content"]["text"],
-            "Compare a with b."
-        );
-        let completed = self
-            .client
-            .complete_prompt_simple(name, "arg1", "pe")
-            .await?;
+        assert_eq!(prompt["messages"][0]["content"]["text"], "Compare a with b.");
+        let completed = self.client.complete_prompt_simple(name, "arg1", "pe").await?;
         assert_eq!(completed, ["peach", "pear"]);
         Ok(())
     }
@@ -218,13 +171,9 @@ impl Session {
     }
 
     async fn check_asking(&self) -> Result<()> {
-        let at_once = self
-            .text_of("test_input_required_result_multiple_inputs")
-            .await?;
+        let at_once = self.text_of("test_input_required_result_multiple_inputs").await?;
         assert_eq!(at_once, "Hello, Ada, in file:///project");
-        let in_turn = self
-            .text_of("test_input_required_result_multi_round")
-            .await?;
+        let in_turn = self.text_of("test_input_required_result_multi_round").await?;
         assert_eq!(in_turn, "Ada likes green");
         Ok(())
     }
@@ -249,17 +198,9 @@ async fn initialize_era() -> Result<()> {
         let mut session = Session::open(lifecycle, ProtocolVersion::V_2025_11_25).await?;
         session.check_what_both_eras_share().await?;
 
-        session
-            .client
-            .subscribe(SubscribeRequestParams::new(WATCHED))
-            .await?;
-        session
-            .call("test_trigger_resource_update", json!({}))
-            .await?;
-        assert_eq!(
-            session.next_notification().await?,
-            format!("updated {WATCHED}")
-        );
+        session.client.subscribe(SubscribeRequestParams::new(WATCHED)).await?;
+        session.call("test_trigger_resource_update", json!({})).await?;
+        assert_eq!(session.next_notification().await?, format!("updated {WATCHED}"));
         session.call("test_trigger_tool_change", json!({})).await?;
         assert_eq!(session.next_notification().await?, "tools changed");
         Ok(())
@@ -271,21 +212,15 @@ async fn initialize_era() -> Result<()> {
 async fn stateless_era() -> Result<()> {
     in_time(async {
         let revision = ProtocolVersion::V_2026_07_28;
-        let lifecycle = ClientLifecycleMode::Discover {
-            preferred_versions: vec![revision.clone()],
-        };
+        let lifecycle =
+            ClientLifecycleMode::Discover { preferred_versions: vec![revision.clone()] };
         let mut session = Session::open(lifecycle, revision).await?;
         session.check_what_both_eras_share().await?;
 
         let filter = json!({"toolsListChanged": true, "resourceSubscriptions": [WATCHED]});
         let mut subscription = session.client.listen(typed(filter)).await?;
-        session
-            .call("test_trigger_resource_update", json!({}))
-            .await?;
-        assert_eq!(
-            to_value(subscription.next().await?)?["params"]["uri"],
-            WATCHED
-        );
+        session.call("test_trigger_resource_update", json!({})).await?;
+        assert_eq!(to_value(subscription.next().await?)?["params"]["uri"], WATCHED);
         session.call("test_trigger_tool_change", json!({})).await?;
         let changed = to_value(subscription.next().await?)?;
         assert_eq!(changed["method"], "notifications/tools/list_changed");

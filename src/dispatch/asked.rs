@@ -56,10 +56,7 @@ impl Asked {
 
     /// The request's id, while the client may still be working on it.
     pub(crate) fn unanswered_id(&self) -> Option<i64> {
-        self.id.filter(|id| {
-            self.peer
-                .inspect(|state| state.questions.waiting.contains_key(id))
-        })
+        self.id.filter(|id| self.peer.inspect(|state| state.questions.waiting.contains_key(id)))
     }
 }
 
@@ -76,10 +73,7 @@ impl Future for Asked {
 impl Drop for Asked {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            drop(
-                self.peer
-                    .update(|state| state.questions.waiting.remove(&id)),
-            );
+            drop(self.peer.update(|state| state.questions.waiting.remove(&id)));
         }
     }
 }

@@ -16,19 +16,12 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) fn open(peer: &Peer) -> Arc<Self> {
         peer.update(|state| state.open_batches += 1);
-        Arc::new(Self {
-            peer: peer.clone(),
-            replies: Mutex::default(),
-        })
+        Arc::new(Self { peer: peer.clone(), replies: Mutex::default() })
     }
 
     /// Adds the line that `reply` writes. Nothing can be sent early, so the whole is bounded.
     pub(super) fn add(&self, id: Option<&Id<'_>>, reply: impl FnOnce(&mut Vec<u8>)) {
-        let Limits {
-            max_line_bytes,
-            max_held_bytes,
-            ..
-        } = *self.peer.limits();
+        let Limits { max_line_bytes, max_held_bytes, .. } = *self.peer.limits();
         let mut replies = lock(&self.replies);
         let start = replies.len();
         reply(&mut replies);
@@ -41,9 +34,7 @@ impl Batch {
         }
         replies.pop();
         replies.push(b',');
-        self.peer
-            .batched_bytes()
-            .fetch_add(replies.len() - start, Relaxed);
+        self.peer.batched_bytes().fetch_add(replies.len() - start, Relaxed);
     }
 }
 

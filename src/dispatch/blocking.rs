@@ -43,11 +43,7 @@ impl Peer {
                 // The slot stays taken until the result is, which bounds the results that wait.
                 (contain(work), slot)
             });
-            thread
-                .await
-                .ok()
-                .and_then(|(result, _)| result)
-                .ok_or_else(panicked)
+            thread.await.ok().and_then(|(result, _)| result).ok_or_else(panicked)
         }
     }
 }

@@ -55,15 +55,7 @@ impl<'a> Call<'a> {
         line_bytes: usize,
         replies: Replies<'a>,
     ) -> Self {
-        Self {
-            id,
-            method,
-            params,
-            line_bytes,
-            replies,
-            scope: None,
-            is_settled: false,
-        }
+        Self { id, method, params, line_bytes, replies, scope: None, is_settled: false }
     }
 
     /// The request's id.
@@ -88,9 +80,7 @@ impl<'a> Call<'a> {
 
     /// A handle for sending progress, asking the client and noticing cancellation.
     pub fn scope(&mut self) -> Scope {
-        self.scope
-            .get_or_insert_with(|| Scope::new(self.replies.peer.clone()))
-            .clone()
+        self.scope.get_or_insert_with(|| Scope::new(self.replies.peer.clone())).clone()
     }
 
     /// Answers now, however busy the connection is.
@@ -147,8 +137,7 @@ impl<'a> Call<'a> {
             // Taking the lock waits out a thread that found the scope open a moment ago.
             self.replies.collect_queued();
         }
-        self.replies
-            .write(Some(&self.id), |out| reply(out, &self.id));
+        self.replies.write(Some(&self.id), |out| reply(out, &self.id));
         self.is_settled = true;
     }
 
@@ -175,8 +164,6 @@ impl Drop for Call<'_> {
 impl fmt::Debug for Call<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut call = formatter.debug_struct("Call");
-        call.field("id", &self.id)
-            .field("method", &self.method)
-            .finish_non_exhaustive()
+        call.field("id", &self.id).field("method", &self.method).finish_non_exhaustive()
     }
 }

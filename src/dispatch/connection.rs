@@ -66,10 +66,7 @@ pub(crate) async fn serve_and_shrink<R: AsyncRead + Unpin, W: AsyncWrite + Unpin
 }
 
 fn is_departure(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
-    )
+    matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
 }
 
 struct Connection<S, R, W> {
@@ -139,10 +136,7 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
 
     fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let mut spare = ReadBuf::new(self.framer.spare());
-        if Pin::new(&mut self.reader)
-            .poll_read(cx, &mut spare)?
-            .is_pending()
-        {
+        if Pin::new(&mut self.reader).poll_read(cx, &mut spare)?.is_pending() {
             self.shrink_if_idle(cx);
             return Poll::Pending;
         }
@@ -161,10 +155,8 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
 
     fn shrink_if_idle(&mut self, cx: &mut Context<'_>) {
         let released = self.peer.inspect(|state| state.in_flight.released_bytes);
-        let traffic = self
-            .total_read
-            .wrapping_add(self.output.total_written)
-            .wrapping_add(released);
+        let traffic =
+            self.total_read.wrapping_add(self.output.total_written).wrapping_add(released);
         if self.output.is_flushed() && self.idle.has_begun(traffic, cx) {
             self.framer.shrink();
             self.router.parser.shrink();
@@ -186,10 +178,7 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
 
     fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let (is_working, has_queued) = self.peer.inspect(|state| {
-            (
-                state.in_flight.len() + state.open_batches > 0,
-                !state.outbox.queue.is_empty(),
-            )
+            (state.in_flight.len() + state.open_batches > 0, !state.outbox.queue.is_empty())
         });
         if !is_working && !has_queued && self.output.is_flushed() {
             return Poll::Ready(());
@@ -207,11 +196,8 @@ impl<S: Service, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<S, R, W
         } else if is_working && self.peer.abandon() {
             tracing::warn!("handlers were still running after the end of input (drain_timeout)");
             // A client that is reading gets its full time, and one that is not gets a moment.
-            let time = if is_client_reading {
-                self.peer.limits().drain_timeout
-            } else {
-                Duration::ZERO
-            };
+            let time =
+                if is_client_reading { self.peer.limits().drain_timeout } else { Duration::ZERO };
             self.drain_for(time.max(LAST_WRITE));
         } else {
             let unsent = self.output.unsent();

@@ -22,11 +22,7 @@ impl Idle {
     /// Whether a busy time has just ended. `traffic` is a wrapping count of all bytes handled.
     pub(super) fn has_begun(&mut self, traffic: usize, cx: &mut Context<'_>) -> bool {
         loop {
-            if self
-                .timer
-                .as_mut()
-                .is_some_and(|timer| timer.as_mut().poll(cx).is_pending())
-            {
+            if self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(cx).is_pending()) {
                 return false;
             }
             let was_watching = self.timer.take().is_some();

@@ -54,14 +54,7 @@ impl InFlight {
         let key = (id.to_static(), self.next_serial);
         self.next_serial += 1;
         self.held_bytes += bytes;
-        self.entries.insert(
-            key.clone(),
-            Entry {
-                bytes,
-                scope,
-                task: None,
-            },
-        );
+        self.entries.insert(key.clone(), Entry { bytes, scope, task: None });
         key
     }
 
@@ -92,21 +85,13 @@ impl InFlight {
 
     /// The id in flight that rounds to `number`, if only one does.
     pub(super) fn id_near(&self, number: f64) -> Option<Id<'static>> {
-        let literals = self
-            .entries
-            .range((Id::Literal("".into()), 0)..)
-            .map(|((id, _), _)| id);
+        let literals = self.entries.range((Id::Literal("".into()), 0)..).map(|((id, _), _)| id);
         let mut near =
             literals.filter(|id| matches!(id, Id::Literal(text) if text.parse() == Ok(number)));
-        near.next()
-            .filter(|first| near.all(|other| other == *first))
-            .cloned()
+        near.next().filter(|first| near.all(|other| other == *first)).cloned()
     }
 
     pub(super) fn tasks(&self) -> Vec<AbortHandle> {
-        self.entries
-            .values()
-            .filter_map(|entry| entry.task.clone())
-            .collect()
+        self.entries.values().filter_map(|entry| entry.task.clone()).collect()
     }
 }

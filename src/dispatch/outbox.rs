@@ -35,8 +35,7 @@ impl Outbox {
 
     /// Ends a time of congestion. The caller wakes the tasks, once it has let go of the lock.
     pub(super) fn relieve(&mut self) -> Vec<Waker> {
-        self.queue
-            .extend(mem::take(&mut self.deferred).into_iter().flatten());
+        self.queue.extend(mem::take(&mut self.deferred).into_iter().flatten());
         mem::take(&mut self.parked)
     }
 }

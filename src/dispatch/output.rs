@@ -21,13 +21,7 @@ pub(super) struct Output<W> {
 
 impl<W: AsyncWrite + Unpin> Output<W> {
     pub(super) fn new(writer: W) -> Self {
-        Self {
-            writer,
-            buffer: Vec::new(),
-            written: 0,
-            needs_flush: false,
-            total_written: 0,
-        }
+        Self { writer, buffer: Vec::new(), written: 0, needs_flush: false, total_written: 0 }
     }
 
     pub(super) fn unsent(&self) -> usize {
@@ -52,11 +46,7 @@ impl<W: AsyncWrite + Unpin> Output<W> {
         }
         peer.update(|state| {
             state.outbox.writer_backlog = self.unsent();
-            state
-                .outbox
-                .writer
-                .get_or_insert_with(|| cx.waker().clone())
-                .clone_from(cx.waker());
+            state.outbox.writer.get_or_insert_with(|| cx.waker().clone()).clone_from(cx.waker());
         });
         if peer.has_queued() {
             cx.waker().wake_by_ref();

@@ -130,14 +130,7 @@ impl Peer {
 
     /// Changes the state, and brings the lock-free copies up to date.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        let Shared {
-            state,
-            limits,
-            has_queued,
-            is_congested,
-            is_full,
-            ..
-        } = &*self.0;
+        let Shared { state, limits, has_queued, is_congested, is_full, .. } = &*self.0;
         let mut state = lock(state);
         let changed = change(&mut state);
 
@@ -185,20 +178,13 @@ impl Peer {
 
     #[cold]
     fn overload_error(&self) -> RpcError {
-        let Limits {
-            max_in_flight,
-            max_held_bytes,
-            ..
-        } = self.limits();
+        let Limits { max_in_flight, max_held_bytes, .. } = self.limits();
         let limit = if self.inspect(|state| self.holds_too_much(state)) {
             format!("the requests in flight hold over {max_held_bytes} bytes (max_held_bytes)")
         } else {
             format!("{max_in_flight} requests are in flight (max_in_flight)")
         };
-        RpcError::new(
-            RpcError::OVERLOADED,
-            format!("overloaded: {limit}; try again later"),
-        )
+        RpcError::new(RpcError::OVERLOADED, format!("overloaded: {limit}; try again later"))
     }
 
     fn holds_too_much(&self, state: &State) -> bool {
@@ -214,8 +200,7 @@ impl Peer {
     pub(super) fn poll_room(&self, cx: &Context<'_>) -> Poll<()> {
         let park = |state: &mut State| {
             // Asked again under the lock, as relief may have come in between.
-            self.is_congested()
-                .then(|| state.outbox.parked.push(cx.waker().clone()))
+            self.is_congested().then(|| state.outbox.parked.push(cx.waker().clone()))
         };
         if self.is_congested() && self.update(park).is_some() {
             Poll::Pending
@@ -240,10 +225,7 @@ impl Peer {
     /// Stops every handler, so that its request gets an error. Gives `false` if already done.
     pub(super) fn abandon(&self) -> bool {
         let (was_abandoned, tasks) = self.update(|state| {
-            (
-                std::mem::replace(&mut state.is_abandoned, true),
-                state.in_flight.tasks(),
-            )
+            (std::mem::replace(&mut state.is_abandoned, true), state.in_flight.tasks())
         });
         tasks.iter().for_each(AbortHandle::abort);
         !was_abandoned

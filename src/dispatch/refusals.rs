@@ -28,10 +28,7 @@ impl Refusals {
     pub(super) fn refuse(&mut self, refusal: Refusal, replies: &mut Replies<'_>) {
         let Refusal { id, intent, error } = refusal;
         if id.is_none() {
-            if !self.admit(
-                Instant::now(),
-                replies.peer.limits().max_idless_errors_per_second,
-            ) {
+            if !self.admit(Instant::now(), replies.peer.limits().max_idless_errors_per_second) {
                 return;
             }
             tracing::warn!("refused a line: {error}");
@@ -41,9 +38,7 @@ impl Refusals {
                 replies.write(id.as_ref(), |out| encode::error(out, id.as_ref(), &error));
             }
             (Intent::Response, Some(id)) => replies.peer.answer(id, || {
-                Err(RpcError::internal(format!(
-                    "the client's answer was refused: {error}"
-                )))
+                Err(RpcError::internal(format!("the client's answer was refused: {error}")))
             }),
             (Intent::Response | Intent::Notification, _) => {}
         }
@@ -61,10 +56,7 @@ impl Refusals {
                 let limit = replies.peer.limits().max_line_bytes;
                 let why =
                     format!("the line is longer than the limit of {limit} bytes (max_line_bytes)");
-                self.refuse(
-                    line.salvage.refusal(RpcError::invalid_request(why)),
-                    replies,
-                );
+                self.refuse(line.salvage.refusal(RpcError::invalid_request(why)), replies);
                 line.is_reported = true;
             }
         }
@@ -72,8 +64,7 @@ impl Refusals {
     }
 
     fn admit(&mut self, now: Instant, per_second: u32) -> bool {
-        self.window
-            .take_if(|(start, _)| now.duration_since(*start) >= Duration::from_secs(1));
+        self.window.take_if(|(start, _)| now.duration_since(*start) >= Duration::from_secs(1));
         let (_, count) = self.window.get_or_insert((now, 0));
         *count = count.saturating_add(1);
         *count <= per_second

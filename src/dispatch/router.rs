@@ -25,14 +25,7 @@ struct Handlers<S> {
 impl<S: Service> Router<S> {
     pub(super) fn new(service: S, peer: Peer) -> Self {
         let parser = Parser::new(peer.limits().max_depth);
-        Self {
-            parser,
-            handlers: Handlers {
-                service,
-                peer,
-                refusals: Refusals::default(),
-            },
-        }
+        Self { parser, handlers: Handlers { service, peer, refusals: Refusals::default() } }
     }
 
     /// Serves one frame. Replies that are ready at once go to `out`.
@@ -42,21 +35,11 @@ impl<S: Service> Router<S> {
             Frame::Line(line) if is_batch(&line) => self.route_batch(&line, out),
             Frame::Line(line) => {
                 let bytes = line.len();
-                self.parser.parse(line, |message| {
-                    self.handlers.take(message, bytes, out, None)
-                });
+                self.parser.parse(line, |message| self.handlers.take(message, bytes, out, None));
             }
             Frame::Oversized { bytes, last } => {
                 let Handlers { peer, refusals, .. } = &mut self.handlers;
-                refusals.skip(
-                    bytes,
-                    last,
-                    &mut Replies {
-                        out,
-                        peer,
-                        batch: None,
-                    },
-                );
+                refusals.skip(bytes, last, &mut Replies { out, peer, batch: None });
             }
         }
     }
@@ -67,9 +50,7 @@ impl<S: Service> Router<S> {
         let elements = if handlers.service.accepts_batches() {
             split_batch(line, handlers.peer.limits().max_in_flight)
         } else {
-            Err(RpcError::invalid_request(
-                "batches are not accepted here; send one message a line",
-            ))
+            Err(RpcError::invalid_request("batches are not accepted here; send one message a line"))
         };
         match elements {
             Ok(elements) => {
@@ -82,11 +63,7 @@ impl<S: Service> Router<S> {
             }
             Err(error) => {
                 handlers.take(
-                    Err(Refusal {
-                        id: None,
-                        intent: Intent::Request,
-                        error,
-                    }),
+                    Err(Refusal { id: None, intent: Intent::Request, error }),
                     0,
                     out,
                     None,
@@ -105,11 +82,7 @@ impl<S: Service> Handlers<S> {
         out: &mut Vec<u8>,
         batch: Option<&Arc<Batch>>,
     ) {
-        let Self {
-            service,
-            peer,
-            refusals,
-        } = self;
+        let Self { service, peer, refusals } = self;
         let mut replies = Replies { out, peer, batch };
         match message {
             Ok(Message::Request { id, method, params }) => {
@@ -118,10 +91,7 @@ impl<S: Service> Handlers<S> {
             Ok(Message::Notification { method, params }) => {
                 contain(|| service.notification(method, params, peer));
             }
-            Ok(Message::Response {
-                id: Some(id),
-                outcome,
-            }) => {
+            Ok(Message::Response { id: Some(id), outcome }) => {
                 peer.answer(&id, || outcome.map_err(client_error)?.parse());
             }
             Ok(Message::Response { id: None, .. }) => {}
@@ -131,7 +101,5 @@ impl<S: Service> Handlers<S> {
 }
 
 fn client_error(error: Json<'_>) -> RpcError {
-    error
-        .parse()
-        .unwrap_or_else(|why| RpcError::internal(format!("malformed error: {why}")))
+    error.parse().unwrap_or_else(|why| RpcError::internal(format!("malformed error: {why}")))
 }

@@ -21,11 +21,7 @@ struct Shared {
 
 impl Scope {
     pub(super) fn new(peer: Peer) -> Self {
-        Self(Arc::new(Shared {
-            peer,
-            is_closed: AtomicBool::new(false),
-            closing: Notify::new(),
-        }))
+        Self(Arc::new(Shared { peer, is_closed: AtomicBool::new(false), closing: Notify::new() }))
     }
 
     /// As [`Peer::notify`], but only ever ahead of the request's reply or cancellation.

@@ -29,13 +29,7 @@ impl Ticket {
         batch: Option<Arc<Batch>>,
     ) -> Self {
         let key = peer.update(|state| state.in_flight.insert(id, bytes, scope.clone()));
-        Self {
-            peer: peer.clone(),
-            key,
-            scope,
-            batch,
-            is_settled: false,
-        }
+        Self { peer: peer.clone(), key, scope, batch, is_settled: false }
     }
 
     pub(super) fn spawn<T: Encode>(
@@ -46,12 +40,10 @@ impl Ticket {
         let task = tokio::spawn(poll_fn(move |cx| {
             ready!(self.peer.poll_room(cx));
             let step = || {
-                Pin::new(&mut handler)
-                    .poll(cx)
-                    .map(|outcome| match outcome {
-                        Ok(result) => self.settle(|out, id| encode::result(out, id, &result)),
-                        Err(error) => self.fail(&error),
-                    })
+                Pin::new(&mut handler).poll(cx).map(|outcome| match outcome {
+                    Ok(result) => self.settle(|out, id| encode::result(out, id, &result)),
+                    Err(error) => self.fail(&error),
+                })
             };
             contain(step).unwrap_or_else(|| {
                 self.fail(&panicked());
@@ -84,9 +76,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         if !self.is_settled {
-            self.fail(&RpcError::internal(
-                "the server stopped before the handler had finished",
-            ));
+            self.fail(&RpcError::internal("the server stopped before the handler had finished"));
         }
     }
 }

@@ -21,10 +21,9 @@ pub(crate) fn split_batch(line: &[u8], max_messages: usize) -> Result<Vec<&[u8]>
         Ok(elements) if elements.is_empty() => Err(RpcError::invalid_request("the batch is empty")),
         Ok(elements) => Ok(elements),
         Err(error) if error.is_data() => Err(RpcError::invalid_request(error.to_string())),
-        Err(error) => Err(RpcError::new(
-            RpcError::PARSE_ERROR,
-            format!("the line is not JSON: {error}"),
-        )),
+        Err(error) => {
+            Err(RpcError::new(RpcError::PARSE_ERROR, format!("the line is not JSON: {error}")))
+        }
     }
 }
 
@@ -36,11 +35,7 @@ impl<'de> Visitor<'de> for Elements {
     type Value = Vec<&'de [u8]>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "a batch of at most {} messages (max_in_flight)",
-            self.max_messages
-        )
+        write!(formatter, "a batch of at most {} messages (max_in_flight)", self.max_messages)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Value, A::Error> {

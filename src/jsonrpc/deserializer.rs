@@ -78,11 +78,7 @@ impl<'de> Deserializer<'de> for Json<'de> {
 
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.is_null() {
-            visitor.visit_none()
-        } else {
-            visitor.visit_some(self)
-        }
+        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -112,11 +108,7 @@ impl<'de> Deserializer<'de> for Json<'de> {
         _name: &str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if self.is_object() {
-            visitor.visit_unit()
-        } else {
-            self.deserialize_any(visitor)
-        }
+        if self.is_object() { visitor.visit_unit() } else { self.deserialize_any(visitor) }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

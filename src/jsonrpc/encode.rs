@@ -25,10 +25,7 @@ pub fn error(out: &mut Vec<u8>, id: Option<&Id<'_>>, error: &RpcError) {
 /// Appends a request.
 pub fn request(out: &mut Vec<u8>, id: &Id<'_>, method: &str, params: &(impl Encode + ?Sized)) {
     message(out, |message| {
-        message
-            .field("id", id)
-            .field("method", method)
-            .field("params", params);
+        message.field("id", id).field("method", method).field("params", params);
     });
 }
 
@@ -44,10 +41,7 @@ fn message(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
     let start = out.len();
     let mut line = WholeLines { keep: start, out };
     line.out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
-    members(&mut Object {
-        out: line.out,
-        is_empty: false,
-    });
+    members(&mut Object { out: line.out, is_empty: false });
     line.out.extend_from_slice(b"}\n");
     escape::line_separators(line.out, start);
     line.keep = line.out.len();
@@ -86,11 +80,7 @@ impl RawJson {
             .map_err(|error| RpcError::internal(format!("a value has no JSON form: {error}")))?;
         // serde_json copies a `RawValue` as it was written, which may be over several lines.
         let has_line_ends = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
-        Ok(Self(if has_line_ends {
-            json.replace(['\n', '\r'], " ")
-        } else {
-            json
-        }))
+        Ok(Self(if has_line_ends { json.replace(['\n', '\r'], " ") } else { json }))
     }
 
     pub(crate) fn encoded(value: &impl Encode) -> Self {
@@ -102,11 +92,7 @@ impl RawJson {
     pub(crate) fn lend<R>(&self, visit: impl FnOnce(Json<'_>) -> R) -> R {
         let mut copy = self.0.clone().into_bytes();
         let tape = simd_json::to_tape(&mut copy);
-        match tape
-            .as_ref()
-            .ok()
-            .and_then(|tape| Json::split_first(&tape.0))
-        {
+        match tape.as_ref().ok().and_then(|tape| Json::split_first(&tape.0)) {
             Some((json, _)) => visit(json),
             // It holds an integer past 64 bits.
             None => Json::lend(&self.to_value(), visit),
@@ -133,10 +119,7 @@ pub(crate) struct Object<'a> {
 #[inline]
 pub(crate) fn object(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
     out.push(b'{');
-    members(&mut Object {
-        out,
-        is_empty: true,
-    });
+    members(&mut Object { out, is_empty: true });
     out.push(b'}');
 }
 

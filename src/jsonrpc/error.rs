@@ -32,11 +32,7 @@ impl RpcError {
     /// An error with no data.
     #[cold]
     pub fn new(code: i64, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            message: message.into(),
-            data: None,
-        }
+        Self { code, message: message.into(), data: None }
     }
 
     /// An [`INVALID_PARAMS`](Self::INVALID_PARAMS) error.
@@ -51,19 +47,13 @@ impl RpcError {
 
     /// A [`METHOD_NOT_FOUND`](Self::METHOD_NOT_FOUND) error that names the method.
     pub fn method_not_found(method: &str) -> Self {
-        Self::new(
-            Self::METHOD_NOT_FOUND,
-            format!("unknown method `{method:.200}`"),
-        )
+        Self::new(Self::METHOD_NOT_FOUND, format!("unknown method `{method:.200}`"))
     }
 
     /// The same error with `data`.
     #[must_use]
     pub fn with_data(self, data: serde_json::Value) -> Self {
-        Self {
-            data: Some(Box::new(data)),
-            ..self
-        }
+        Self { data: Some(Box::new(data)), ..self }
     }
 
     pub(crate) fn invalid_request(message: impl Into<String>) -> Self {
@@ -82,9 +72,7 @@ impl std::error::Error for RpcError {}
 impl Encode for RpcError {
     fn encode(&self, out: &mut Vec<u8>) {
         object(out, |error| {
-            error
-                .field("code", &self.code)
-                .field("message", &self.message);
+            error.field("code", &self.code).field("message", &self.message);
             error.optional("data", self.data.as_deref());
         });
     }

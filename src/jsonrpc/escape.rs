@@ -32,16 +32,7 @@ static ESCAPES: [[u8; 8]; 128] = {
             _ => 0,
         };
         escapes[byte] = match short {
-            0 => [
-                b'\\',
-                b'u',
-                b'0',
-                b'0',
-                hex[byte >> 4],
-                hex[byte & 15],
-                0,
-                6,
-            ],
+            0 => [b'\\', b'u', b'0', b'0', hex[byte >> 4], hex[byte & 15], 0, 6],
             _ => [b'\\', short, 0, 0, 0, 0, 0, 2],
         };
         byte += 1;
@@ -55,11 +46,7 @@ pub(super) fn string(text: &str, out: &mut Vec<u8>) {
     let text = text.as_bytes();
     out.reserve(text.len() + 2);
     out.push(b'"');
-    if text.len() < BLOCK
-        && !text
-            .iter()
-            .any(|byte| matches!(byte, ..b' ' | b'"' | b'\\'))
-    {
+    if text.len() < BLOCK && !text.iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
         out.extend_from_slice(text);
     } else {
         dispatch!(Level::new(), simd => blocks(simd, text, out));
@@ -136,9 +123,7 @@ fn has_line_separator(json: &[u8]) -> bool {
     // With no early exit this is vectorized, and curly quotes, which start alike, cost nothing.
     let is_separator =
         |bytes: &[u8]| (bytes[0] == 0xE2) & (bytes[1] == 0x80) & (bytes[2] | 1 == 0xA9);
-    json.windows(3)
-        .fold(0, |found, bytes| found | u8::from(is_separator(bytes)))
-        != 0
+    json.windows(3).fold(0, |found, bytes| found | u8::from(is_separator(bytes))) != 0
 }
 
 fn replace_line_separators(out: &mut Vec<u8>, from: usize) {

@@ -32,9 +32,7 @@ impl<'a> Id<'a> {
 
     /// The id that the JSON text `source` spells, if it is a string or an integer of any size.
     pub(super) fn from_source(source: &[u8]) -> Option<Id<'static>> {
-        let text = serde_json::from_slice::<&serde_json::value::RawValue>(source)
-            .ok()?
-            .get();
+        let text = serde_json::from_slice::<&serde_json::value::RawValue>(source).ok()?.get();
         if text.starts_with('"') {
             let unescaped: String = serde_json::from_str(text).ok()?;
             Some(Id::String(unescaped.into()))

@@ -36,9 +36,7 @@ pub enum Value<'a> {
 
 impl<'a> Json<'a> {
     /// `{}`.
-    pub const EMPTY_OBJECT: Json<'static> = Json {
-        nodes: &[Node::Object { len: 0, count: 0 }],
-    };
+    pub const EMPTY_OBJECT: Json<'static> = Json { nodes: &[Node::Object { len: 0, count: 0 }] };
 
     /// The value that `nodes` starts with, and the nodes after it.
     #[inline]
@@ -69,18 +67,13 @@ impl<'a> Json<'a> {
     /// The member named `key`, if this is an object that has one.
     #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members()
-            .find_map(|(name, value)| (name == key).then_some(value))
+        self.members().find_map(|(name, value)| (name == key).then_some(value))
     }
 
     /// An object's members in the order written. Any other value has none.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (&'a str, Json<'a>)> + Clone {
-        let mut rest = if self.is_object() {
-            &self.nodes[1..]
-        } else {
-            &[]
-        };
+        let mut rest = if self.is_object() { &self.nodes[1..] } else { &[] };
         std::iter::from_fn(move || {
             let (&Node::String(key), after_key) = rest.split_first()? else {
                 return None;
@@ -94,11 +87,7 @@ impl<'a> Json<'a> {
     /// An array's elements. Any other value has none.
     #[inline]
     pub fn elements(self) -> impl Iterator<Item = Json<'a>> + Clone {
-        let mut rest = if matches!(self.value(), Value::Array(_)) {
-            &self.nodes[1..]
-        } else {
-            &[]
-        };
+        let mut rest = if matches!(self.value(), Value::Array(_)) { &self.nodes[1..] } else { &[] };
         std::iter::from_fn(move || {
             let element;
             (element, rest) = Self::split_first(rest)?;
@@ -149,9 +138,7 @@ impl<'a> Json<'a> {
     pub(crate) fn keys(self) -> impl Iterator<Item = Json<'a>> {
         let mut at = 1;
         self.members().map(move |(_, value)| {
-            let key = Self {
-                nodes: &self.nodes[at..=at],
-            };
+            let key = Self { nodes: &self.nodes[at..=at] };
             at += 1 + value.nodes.len();
             key
         })
@@ -185,23 +172,15 @@ fn push_nodes<'a>(value: &'a serde_json::Value, nodes: &mut Vec<Node<'a>>) {
         ),
         Value::String(text) => Node::String(text),
         Value::Array(elements) => {
-            elements
-                .iter()
-                .for_each(|element| push_nodes(element, nodes));
-            Node::Array {
-                len: elements.len(),
-                count: nodes.len() - start - 1,
-            }
+            elements.iter().for_each(|element| push_nodes(element, nodes));
+            Node::Array { len: elements.len(), count: nodes.len() - start - 1 }
         }
         Value::Object(members) => {
             for (key, member) in members {
                 nodes.push(Node::String(key));
                 push_nodes(member, nodes);
             }
-            Node::Object {
-                len: members.len(),
-                count: nodes.len() - start - 1,
-            }
+            Node::Object { len: members.len(), count: nodes.len() - start - 1 }
         }
     };
 }

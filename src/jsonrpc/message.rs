@@ -97,10 +97,7 @@ impl<'a> Envelope<'a> {
     #[inline]
     pub(super) fn into_message(self, id: Option<Id<'a>>) -> Result<Message<'a>, Refusal> {
         let error = self.error.filter(|error| !error.is_null());
-        let outcome = error
-            .map(Err)
-            .or(self.result.map(Ok))
-            .filter(|_| self.method.is_none());
+        let outcome = error.map(Err).or(self.result.map(Ok)).filter(|_| self.method.is_none());
         let method = self.method.and_then(Json::as_str);
         let intent = match (outcome, method, self.id) {
             (Some(_), ..) => Intent::Response,
@@ -114,18 +111,13 @@ impl<'a> Envelope<'a> {
         };
 
         if self.version.and_then(Json::as_str) != Some("2.0") {
-            return Err(refuse(
-                r#"a message must be an object with "jsonrpc":"2.0""#,
-            ));
+            return Err(refuse(r#"a message must be an object with "jsonrpc":"2.0""#));
         }
         if let Some(outcome) = outcome {
             return Ok(Message::Response { id, outcome });
         }
         let method = method.ok_or_else(|| refuse("`method` must be a string"))?;
-        let params = self
-            .params
-            .filter(|params| !params.is_null())
-            .unwrap_or(Json::EMPTY_OBJECT);
+        let params = self.params.filter(|params| !params.is_null()).unwrap_or(Json::EMPTY_OBJECT);
         if !matches!(params.value(), Value::Object(_) | Value::Array(_)) {
             return Err(refuse("`params` must be an object or an array"));
         }

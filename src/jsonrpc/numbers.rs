@@ -11,10 +11,9 @@ pub(super) fn with_readable_numbers(mut json: &[u8]) -> Vec<u8> {
         let is_number = matches!(first, b'-' | b'0'..=b'9');
         let length = match first {
             b'"' => string_length(json),
-            _ if is_number => json
-                .iter()
-                .take_while(|byte| b"0123456789+-.eE".contains(byte))
-                .count(),
+            _ if is_number => {
+                json.iter().take_while(|byte| b"0123456789+-.eE".contains(byte)).count()
+            }
             _ => 1,
         };
         let token;
@@ -30,9 +29,7 @@ pub(super) fn with_readable_numbers(mut json: &[u8]) -> Vec<u8> {
 
 /// `None` for a 64-bit integer, and for what Rust would parse but JSON forbids, such as `01.`.
 fn as_float(token: &[u8]) -> Option<f64> {
-    let text = serde_json::from_slice::<&serde_json::value::RawValue>(token)
-        .ok()?
-        .get();
+    let text = serde_json::from_slice::<&serde_json::value::RawValue>(token).ok()?.get();
     let is_integer = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
     if is_integer { None } else { text.parse().ok() }
 }

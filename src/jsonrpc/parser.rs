@@ -71,12 +71,7 @@ impl Parser {
         line: &[u8],
         visit: impl FnOnce(Result<Message<'_>, Refusal>) -> R,
     ) -> R {
-        self.parse(
-            Line {
-                padded: &mut [line, &[0; PADDING]].concat(),
-            },
-            visit,
-        )
+        self.parse(Line { padded: &mut [line, &[0; PADDING]].concat() }, visit)
     }
 
     /// Gives back the memory that earlier lines needed.
@@ -98,11 +93,8 @@ impl Parser {
         let mut tape = self.take_tape();
         let visited = visit(match self.fill(&mut tape, &mut readable) {
             Ok(envelope) => {
-                let id = if envelope.has_float_id() {
-                    salvage.id().cloned()
-                } else {
-                    envelope.id()
-                };
+                let id =
+                    if envelope.has_float_id() { salvage.id().cloned() } else { envelope.id() };
                 envelope.into_message(id)
             }
             Err(error) => Err(salvage.refusal(self.explain(&error, line))),
@@ -125,9 +117,7 @@ impl Parser {
         let len = padded.len() - PADDING;
         simd_json::fill_tape_padded(padded, len, &mut self.buffers, tape)?;
         let root = Json::split_first(&tape.0);
-        Ok(root
-            .map(|(root, _)| Envelope::read(root))
-            .unwrap_or_default())
+        Ok(root.map(|(root, _)| Envelope::read(root)).unwrap_or_default())
     }
 
     fn explain(&self, error: &simd_json::Error, line: &[u8]) -> RpcError {
@@ -158,9 +148,6 @@ impl Parser {
 
 impl fmt::Debug for Parser {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Parser")
-            .field("max_depth", &self.max_depth)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Parser").field("max_depth", &self.max_depth).finish_non_exhaustive()
     }
 }

@@ -60,11 +60,9 @@ impl Salvage {
             is_second = !is_second && !byte.is_ascii();
             if is_hidden { b'?' } else { byte }
         };
-        Some(read(
-            &line.iter().map(hide_second_bytes).collect::<Vec<_>>(),
-        ))
-        .filter(|again| again.id.is_some())
-        .unwrap_or(salvage)
+        Some(read(&line.iter().map(hide_second_bytes).collect::<Vec<_>>()))
+            .filter(|again| again.id.is_some())
+            .unwrap_or(salvage)
     }
 
     /// Reads the next piece of the line.
@@ -93,11 +91,7 @@ impl Salvage {
             (true, _) if !self.has_id && self.place == Place::After => Intent::Notification,
             _ => Intent::Request,
         };
-        Refusal {
-            id: self.id.clone(),
-            intent,
-            error,
-        }
+        Refusal { id: self.id.clone(), intent, error }
     }
 
     fn is_keeping(&self) -> bool {

@@ -61,11 +61,8 @@ impl Catalog {
                 List::Tools
             }
             Kind::Resource(resource) => {
-                let section = if resource.is_template() {
-                    &mut self.templates
-                } else {
-                    &mut self.resources
-                };
+                let section =
+                    if resource.is_template() { &mut self.templates } else { &mut self.resources };
                 section.insert(resource);
                 List::Resources
             }
@@ -133,16 +130,11 @@ impl<T: Listed> Section<T> {
             self.pages[revision as usize].get_or_init(|| self.serialize(revision, page_size));
         let number = match params.get("cursor").filter(|cursor| !cursor.is_null()) {
             None => Some(0),
-            Some(cursor) => cursor
-                .as_str()
-                .and_then(|cursor| cursor.parse::<usize>().ok()),
+            Some(cursor) => cursor.as_str().and_then(|cursor| cursor.parse::<usize>().ok()),
         };
         let page = number.and_then(|number| {
             let items = pages.get(number)?;
-            Some(Page {
-                items,
-                next: Some(number + 1).filter(|next| *next < pages.len()),
-            })
+            Some(Page { items, next: Some(number + 1).filter(|next| *next < pages.len()) })
         });
         page.ok_or_else(|| {
             RpcError::invalid_params("`cursor` is not one of this list's; list from the start")
@@ -159,9 +151,7 @@ impl<T: Listed> Section<T> {
             page.shrink_to_fit();
             page
         };
-        (0..self.items.len().div_ceil(page_size).max(1))
-            .map(page)
-            .collect()
+        (0..self.items.len().div_ceil(page_size).max(1)).map(page).collect()
     }
 }
 
@@ -177,18 +167,12 @@ impl Page<'_> {
 // Derived, these would ask the same of `T`.
 impl<T> Default for Section<T> {
     fn default() -> Self {
-        Self {
-            items: IndexMap::default(),
-            pages: Default::default(),
-        }
+        Self { items: IndexMap::default(), pages: Default::default() }
     }
 }
 
 impl<T> Clone for Section<T> {
     fn clone(&self) -> Self {
-        Self {
-            items: self.items.clone(),
-            pages: self.pages.clone(),
-        }
+        Self { items: self.items.clone(), pages: self.pages.clone() }
     }
 }

@@ -47,17 +47,8 @@ struct Others {
 }
 
 impl From<Params> for Completing {
-    fn from(
-        Params {
-            argument: Argument { name, value },
-            context,
-        }: Params,
-    ) -> Self {
-        Self {
-            name,
-            value,
-            others: context.arguments,
-        }
+    fn from(Params { argument: Argument { name, value }, context }: Params) -> Self {
+        Self { name, value, others: context.arguments }
     }
 }
 

@@ -48,20 +48,14 @@ impl Content {
 
     /// An image, from the bytes of its file.
     pub fn image(data: impl Into<Bytes>, mime_type: impl Into<String>) -> Self {
-        Kind::Image(Box::new(Media {
-            data: Base64(data.into()),
-            mime_type: mime_type.into(),
-        }))
-        .into()
+        Kind::Image(Box::new(Media { data: Base64(data.into()), mime_type: mime_type.into() }))
+            .into()
     }
 
     /// A sound, from the bytes of its file. A client of 2024-11-05 gets it as an embedded resource.
     pub fn audio(data: impl Into<Bytes>, mime_type: impl Into<String>) -> Self {
-        Kind::Audio(Box::new(Media {
-            data: Base64(data.into()),
-            mime_type: mime_type.into(),
-        }))
-        .into()
+        Kind::Audio(Box::new(Media { data: Base64(data.into()), mime_type: mime_type.into() }))
+            .into()
     }
 
     /// A link to a resource. A client from before 2025-06-18 gets its name and URI as text.
@@ -84,10 +78,7 @@ impl Content {
     /// Adds an entry to its `_meta`.
     #[must_use]
     pub fn meta(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
-        self.extras
-            .get_or_insert_default()
-            .meta
-            .insert(key.into(), value.into());
+        self.extras.get_or_insert_default().meta.insert(key.into(), value.into());
         self
     }
 
@@ -119,9 +110,7 @@ impl Kind {
             Self::Audio(media) => {
                 let contents =
                     ResourceContents::blob(media.data.0.clone()).mime_type(&media.mime_type);
-                Content::resource("attachment:audio", contents)
-                    .kind
-                    .write(block, revision);
+                Content::resource("attachment:audio", contents).kind.write(block, revision);
             }
             Self::Link(link) if revision >= Revision::V2025_06_18 => {
                 link.write(block.raw(r#""type":"resource_link""#), "uri", revision);
@@ -136,9 +125,7 @@ impl Kind {
 
 impl Media {
     fn write(&self, block: &mut Object<'_>) {
-        block
-            .field("data", &self.data)
-            .field("mimeType", &self.mime_type);
+        block.field("data", &self.data).field("mimeType", &self.mime_type);
     }
 }
 
@@ -191,19 +178,13 @@ impl ResourceContents {
     /// Where they come from, such as one file of a directory that was read.
     #[must_use]
     pub fn uri(self, uri: impl Into<String>) -> Self {
-        Self {
-            uri: Some(uri.into()),
-            ..self
-        }
+        Self { uri: Some(uri.into()), ..self }
     }
 
     /// Their media type.
     #[must_use]
     pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
-        Self {
-            mime_type: Some(mime_type.into()),
-            ..self
-        }
+        Self { mime_type: Some(mime_type.into()), ..self }
     }
 
     /// Adds an entry to their `_meta`.
@@ -214,12 +195,7 @@ impl ResourceContents {
     }
 
     fn new(data: Data) -> Self {
-        Self {
-            uri: None,
-            mime_type: None,
-            data,
-            meta: Meta::new(),
-        }
+        Self { uri: None, mime_type: None, data, meta: Meta::new() }
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>, revision: Revision) {
@@ -283,24 +259,17 @@ pub struct Message {
 impl Message {
     /// What the person says.
     pub fn user(content: impl Into<Content>) -> Self {
-        Self {
-            role: Role::User,
-            content: content.into(),
-        }
+        Self { role: Role::User, content: content.into() }
     }
 
     /// What the model says.
     pub fn assistant(content: impl Into<Content>) -> Self {
-        Self {
-            role: Role::Assistant,
-            content: content.into(),
-        }
+        Self { role: Role::Assistant, content: content.into() }
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>, revision: Revision) {
         object(out, |message| {
-            self.content
-                .encode(message.field("role", &self.role).key("content"), revision);
+            self.content.encode(message.field("role", &self.role).key("content"), revision);
         });
     }
 }

@@ -92,11 +92,7 @@ struct Shared {
 
 enum Era {
     Handshake(Arc<Client>),
-    Stateless {
-        abilities: Abilities,
-        log_level: Option<LogLevel>,
-        round: Round,
-    },
+    Stateless { abilities: Abilities, log_level: Option<LogLevel>, round: Round },
 }
 
 impl Context {
@@ -107,11 +103,7 @@ impl Context {
 
     /// As [`progress`](Self::progress), with a few words for the user.
     pub fn progress_with_message(&self, done: f64, total: Option<f64>, message: &str) {
-        self.report(
-            done,
-            total,
-            self.revision().since(Revision::V2025_03_26, Some(message)),
-        );
+        self.report(done, total, self.revision().since(Revision::V2025_03_26, Some(message)));
     }
 
     /// Sends the client a log message, if it wants that level. For stderr, use `tracing`.
@@ -157,14 +149,12 @@ impl Context {
             Poll::Ready(()) => Poll::Ready(None),
             Poll::Pending => future.as_mut().poll(cx).map(Some),
         });
-        tokio::runtime::Handle::current()
-            .block_on(outcome)
-            .unwrap_or_else(|| {
-                if cfg!(panic = "unwind") && is_containing() {
-                    std::panic::resume_unwind(Box::new(()));
-                }
-                Err("the request is over".into())
-            })
+        tokio::runtime::Handle::current().block_on(outcome).unwrap_or_else(|| {
+            if cfg!(panic = "unwind") && is_containing() {
+                std::panic::resume_unwind(Box::new(()));
+            }
+            Err("the request is over".into())
+        })
     }
 
     /// The revision that this request is in.
@@ -177,11 +167,7 @@ impl Context {
 
     /// The request's `_meta`, with trace context and the like, or `null`.
     pub fn meta(&self) -> Value {
-        self.0
-            .meta
-            .as_ref()
-            .map(RawJson::to_value)
-            .unwrap_or_default()
+        self.0.meta.as_ref().map(RawJson::to_value).unwrap_or_default()
     }
 
     /// The client's `name` and `version` and whatever else it said of itself, or `null`.
@@ -232,22 +218,11 @@ impl Context {
     pub(super) fn stateless(
         scope: Scope,
         params: Json<'_>,
-        Envelope {
-            capabilities,
-            log_level,
-        }: Envelope<'_>,
+        Envelope { capabilities, log_level }: Envelope<'_>,
         round: Round,
     ) -> Result<Self, RpcError> {
         let abilities = Abilities::read(capabilities, Revision::V2026_07_28);
-        Self::new(
-            scope,
-            params,
-            Era::Stateless {
-                abilities,
-                log_level,
-                round,
-            },
-        )
+        Self::new(scope, params, Era::Stateless { abilities, log_level, round })
     }
 
     fn new(scope: Scope, params: Json<'_>, era: Era) -> Result<Self, RpcError> {
@@ -255,12 +230,7 @@ impl Context {
         let token = meta.and_then(|meta| Id::from_json(meta.get("progressToken")?));
         let progress = token.map(|token| (token.to_static(), Mutex::new(f64::NEG_INFINITY)));
         let meta = meta.as_ref().map(RawJson::new).transpose()?;
-        Ok(Self(Arc::new(Shared {
-            scope,
-            era,
-            meta,
-            progress,
-        })))
+        Ok(Self(Arc::new(Shared { scope, era, meta, progress })))
     }
 
     pub(super) fn scope(&self) -> &Scope {

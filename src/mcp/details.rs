@@ -21,33 +21,21 @@ pub(super) struct Details {
 
 impl Details {
     pub(super) fn new(name: impl Into<String>, description: Option<String>) -> Self {
-        Self {
-            name: name.into(),
-            description,
-            ..Self::default()
-        }
+        Self { name: name.into(), description, ..Self::default() }
     }
 
     pub(super) fn write(&self, item: &mut Object<'_>, revision: Revision) {
         item.field("name", &self.name)
-            .optional(
-                "title",
-                revision.since(Revision::V2025_06_18, self.title.as_ref()),
-            )
+            .optional("title", revision.since(Revision::V2025_06_18, self.title.as_ref()))
             .optional("description", self.description.as_ref())
-            .optional(
-                "icons",
-                revision.since(Revision::V2025_11_25, non_empty(&self.icons)),
-            );
+            .optional("icons", revision.since(Revision::V2025_11_25, non_empty(&self.icons)));
         write_item_meta(&self.meta, item, revision);
     }
 }
 
 pub(super) fn write_item_meta(entries: &Meta, item: &mut Object<'_>, revision: Revision) {
     if revision >= Revision::V2025_06_18 && !entries.is_empty() {
-        object(item.key("_meta"), |meta| {
-            super::reply::write_meta(entries, meta)
-        });
+        object(item.key("_meta"), |meta| super::reply::write_meta(entries, meta));
     }
 }
 
@@ -123,10 +111,7 @@ impl Annotations {
         object(item.key("annotations"), |annotations| {
             annotations
                 .optional("audience", non_empty(&self.audience))
-                .optional(
-                    "priority",
-                    priority.map(|priority| priority.clamp(0.0, 1.0)),
-                )
+                .optional("priority", priority.map(|priority| priority.clamp(0.0, 1.0)))
                 .optional(
                     "lastModified",
                     revision.since(Revision::V2025_06_18, self.last_modified.as_ref()),

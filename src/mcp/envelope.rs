@@ -39,19 +39,15 @@ impl<'a> Envelope<'a> {
         let Some(version) = version else {
             return Ok(None);
         };
-        let (Some(version), Some(capabilities)) = (
-            version.as_str(),
-            capabilities.filter(|capabilities| capabilities.is_object()),
-        ) else {
+        let (Some(version), Some(capabilities)) =
+            (version.as_str(), capabilities.filter(|capabilities| capabilities.is_object()))
+        else {
             return Err(missing());
         };
         if !STATELESS_VERSIONS.contains(&version) {
             return Err(unsupported(version));
         }
-        Ok(Some(Self {
-            capabilities,
-            log_level: log_level.map(Json::parse).transpose()?,
-        }))
+        Ok(Some(Self { capabilities, log_level: log_level.map(Json::parse).transpose()? }))
     }
 }
 

@@ -79,10 +79,7 @@ impl Handle {
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let catalog = lock(&self.0.catalog);
-        Snapshot {
-            catalog: Arc::clone(&catalog),
-            version: self.0.version.load(Ordering::Acquire),
-        }
+        Snapshot { catalog: Arc::clone(&catalog), version: self.0.version.load(Ordering::Acquire) }
     }
 
     fn change(&self, change: impl FnOnce(&mut Catalog) -> Option<List>) -> bool {
@@ -91,9 +88,7 @@ impl Handle {
             self.0.version.fetch_add(1, Ordering::Release);
             change(Arc::make_mut(&mut catalog))
         };
-        changed
-            .map(|list| self.0.listeners.list_changed(list))
-            .is_some()
+        changed.map(|list| self.0.listeners.list_changed(list)).is_some()
     }
 }
 

@@ -190,9 +190,7 @@ impl<T> Callable<T> {
             input: LazySchema::new(SchemaSource::of_input::<H::Arguments>()),
             start: Box::new(move |arguments, invocation| {
                 let arguments = arguments.parse().map_err(Rejection::Arguments)?;
-                handler
-                    .start(arguments, invocation)
-                    .map_err(Rejection::Request)
+                handler.start(arguments, invocation).map_err(Rejection::Request)
             }),
         }
     }

@@ -43,13 +43,7 @@ impl<'call, 'session> Invocation<'call, 'session> {
             Caller::Handshake(client) => Dialect::Handshake(client.revision),
             Caller::Stateless(_) => Dialect::Stateless(settings.short_info.clone()),
         };
-        Self {
-            call,
-            dialect,
-            caller,
-            settings,
-            context: None,
-        }
+        Self { call, dialect, caller, settings, context: None }
     }
 
     pub(super) fn revision(&self) -> Revision {
@@ -84,12 +78,7 @@ impl<'call, 'session> Invocation<'call, 'session> {
     /// The `arguments` of a tool or prompt.
     #[inline]
     pub(super) fn arguments(&self) -> Result<Json<'call>, RpcError> {
-        match self
-            .call
-            .params()
-            .get("arguments")
-            .filter(|arguments| !arguments.is_null())
-        {
+        match self.call.params().get("arguments").filter(|arguments| !arguments.is_null()) {
             None => Ok(Json::EMPTY_OBJECT),
             Some(arguments) if arguments.is_object() => Ok(arguments),
             Some(_) => Err(RpcError::invalid_params("`arguments` must be an object")),
@@ -122,12 +111,7 @@ impl<'call, 'session> Invocation<'call, 'session> {
                 };
             }
         };
-        let Self {
-            call,
-            dialect,
-            context,
-            ..
-        } = self;
+        let Self { call, dialect, context, .. } = self;
         call.run_pinned(poll_fn(move |cx| {
             let outcome = match handler.as_mut().poll(cx) {
                 Poll::Ready(outcome) => finish(outcome.map_err(Failure::of)).map(Step::Complete),
@@ -155,17 +139,9 @@ impl Failure {
     fn of(error: Error) -> Self {
         let outermost: &dyn std::error::Error = &*error;
         let chain = std::iter::successors(Some(outermost), |cause| cause.source());
-        match chain
-            .clone()
-            .find_map(|cause| cause.downcast_ref::<RpcError>())
-        {
+        match chain.clone().find_map(|cause| cause.downcast_ref::<RpcError>()) {
             Some(error) => Self::Protocol(error.clone()),
-            None => Self::Handler(
-                chain
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>()
-                    .join(": "),
-            ),
+            None => Self::Handler(chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")),
         }
     }
 }

@@ -45,23 +45,15 @@ impl Prompt {
         self,
         handler: impl Handler<Shape, Arguments = Completing, Output: IntoReply<Vec<String>>>,
     ) -> Self {
-        Self {
-            completer: Completer::new(handler),
-            ..self
-        }
+        Self { completer: Completer::new(handler), ..self }
     }
 
     pub(super) fn get(&self, invocation: Invocation<'_, '_>, arguments: Json<'_>) {
-        if let Some((name, _)) = arguments
-            .members()
-            .find(|(_, value)| value.as_str().is_none())
-        {
+        if let Some((name, _)) = arguments.members().find(|(_, value)| value.as_str().is_none()) {
             let why = format!("`{name:.200}`: a prompt's arguments must be strings");
             return invocation.fail(RpcError::invalid_params(why));
         }
-        let texts = arguments
-            .members()
-            .filter_map(|(name, value)| Some((name, value.as_str()?)));
+        let texts = arguments.members().filter_map(|(name, value)| Some((name, value.as_str()?)));
         self.handler.input.with_texts(texts, |arguments| {
             invocation.run(&self.handler, arguments, |outcome| Ok(Messages(outcome?)));
         });
@@ -79,11 +71,7 @@ impl Listed for Prompt {
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         let place = |name: &str| required.iter().position(|other| other == name);
         // Some hosts fill arguments by position, so the required ones lead, in the order declared.
-        let mut fields: Vec<_> = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .collect();
+        let mut fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
         fields.sort_by_key(|(name, _)| place(name).unwrap_or(usize::MAX));
 
         array(prompt.key("arguments"), fields, |out, (name, field)| {
@@ -91,10 +79,7 @@ impl Listed for Prompt {
             object(out, |argument| {
                 argument
                     .field("name", name)
-                    .optional(
-                        "title",
-                        revision.since(Revision::V2025_06_18, text("title")),
-                    )
+                    .optional("title", revision.since(Revision::V2025_06_18, text("title")))
                     .optional("description", text("description"))
                     .field("required", &place(name).is_some());
             });
@@ -106,9 +91,7 @@ struct Messages(Vec<Message>);
 
 impl Body for Messages {
     fn write(&self, result: &mut Object<'_>, revision: Revision) {
-        array(result.key("messages"), &self.0, |out, message| {
-            message.encode(out, revision)
-        });
+        array(result.key("messages"), &self.0, |out, message| message.encode(out, revision));
     }
 }
 

@@ -92,18 +92,12 @@ pub struct Cache {
 impl Cache {
     /// For this long, and only on behalf of the same user.
     pub fn private(ttl: Duration) -> Self {
-        Self {
-            ttl,
-            is_public: false,
-        }
+        Self { ttl, is_public: false }
     }
 
     /// For this long, by anyone.
     pub fn public(ttl: Duration) -> Self {
-        Self {
-            ttl,
-            is_public: true,
-        }
+        Self { ttl, is_public: true }
     }
 
     pub(super) fn write(self, result: &mut Object<'_>, revision: Revision) {

@@ -68,37 +68,25 @@ impl Resource {
     /// What it holds.
     #[must_use]
     pub fn description(self, description: impl Into<String>) -> Self {
-        Self {
-            link: self.link.description(description),
-            ..self
-        }
+        Self { link: self.link.description(description), ..self }
     }
 
     /// Its media type.
     #[must_use]
     pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
-        Self {
-            link: self.link.mime_type(mime_type),
-            ..self
-        }
+        Self { link: self.link.mime_type(mime_type), ..self }
     }
 
     /// Its size in bytes.
     #[must_use]
     pub fn size(self, bytes: u64) -> Self {
-        Self {
-            link: self.link.size(bytes),
-            ..self
-        }
+        Self { link: self.link.size(bytes), ..self }
     }
 
     /// Hints on how to use it.
     #[must_use]
     pub fn annotations(self, annotations: Annotations) -> Self {
-        Self {
-            annotations: Some(annotations),
-            ..self
-        }
+        Self { annotations: Some(annotations), ..self }
     }
 
     /// How long its contents may be reused.
@@ -113,10 +101,7 @@ impl Resource {
         self,
         handler: impl Handler<Shape, Arguments = Completing, Output: IntoReply<Vec<String>>>,
     ) -> Self {
-        Self {
-            completer: Completer::new(handler),
-            ..self
-        }
+        Self { completer: Completer::new(handler), ..self }
     }
 
     pub(super) fn is_template(&self) -> bool {
@@ -125,10 +110,7 @@ impl Resource {
 
     /// The values of the template's variables, if it matches `uri`.
     pub(super) fn variables<'a>(&'a self, uri: &'a str) -> Option<Variables<'a>> {
-        self.template
-            .get_or_init(|| UriTemplate::new(&self.link.uri))
-            .as_ref()?
-            .variables(uri)
+        self.template.get_or_init(|| UriTemplate::new(&self.link.uri)).as_ref()?.variables(uri)
     }
 
     pub(super) fn read(
@@ -141,15 +123,8 @@ impl Resource {
         let revision = invocation.revision();
         // What depends on the user's answers must not be reused.
         let params = invocation.call.params();
-        let is_retry = params
-            .get("inputResponses")
-            .or(params.get("requestState"))
-            .is_some();
-        let cache = if is_retry {
-            Cache::default()
-        } else {
-            self.cache
-        };
+        let is_retry = params.get("inputResponses").or(params.get("requestState")).is_some();
+        let cache = if is_retry { Cache::default() } else { self.cache };
 
         let variables = variables.iter().map(|(name, value)| (*name, &**value));
         self.handler.input.with_texts(variables, |arguments| {
@@ -169,11 +144,7 @@ impl Resource {
 }
 
 pub(super) fn not_found(uri: &str, revision: Revision) -> RpcError {
-    let code = if revision.is_stateless() {
-        RpcError::INVALID_PARAMS
-    } else {
-        RESOURCE_NOT_FOUND
-    };
+    let code = if revision.is_stateless() { RpcError::INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
     RpcError::new(code, format!("no resource has the URI `{uri:.200}`"))
         .with_data(json!({ "uri": uri }))
 }
@@ -184,15 +155,7 @@ impl Listed for Resource {
     }
 
     fn write(&self, resource: &mut Object<'_>, revision: Revision) {
-        self.link.write(
-            resource,
-            if self.is_template() {
-                "uriTemplate"
-            } else {
-                "uri"
-            },
-            revision,
-        );
+        self.link.write(resource, if self.is_template() { "uriTemplate" } else { "uri" }, revision);
         if let Some(annotations) = &self.annotations {
             annotations.write(resource, revision);
         }
@@ -206,9 +169,7 @@ struct Read {
 
 impl Body for Read {
     fn write(&self, result: &mut Object<'_>, revision: Revision) {
-        array(result.key("contents"), &self.contents, |out, part| {
-            part.encode(out, revision)
-        });
+        array(result.key("contents"), &self.contents, |out, part| part.encode(out, revision));
         self.cache.write(result, revision);
     }
 }
@@ -241,12 +202,7 @@ pub struct ResourceLink {
 impl ResourceLink {
     /// A link to `uri`.
     pub fn new(uri: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            uri: uri.into(),
-            details: Details::new(name, None),
-            mime_type: None,
-            size: None,
-        }
+        Self { uri: uri.into(), details: Details::new(name, None), mime_type: None, size: None }
     }
 
     details_setters!(details);
@@ -261,25 +217,18 @@ impl ResourceLink {
     /// Its media type.
     #[must_use]
     pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
-        Self {
-            mime_type: Some(mime_type.into()),
-            ..self
-        }
+        Self { mime_type: Some(mime_type.into()), ..self }
     }
 
     /// Its size in bytes.
     #[must_use]
     pub fn size(self, bytes: u64) -> Self {
-        Self {
-            size: Some(bytes),
-            ..self
-        }
+        Self { size: Some(bytes), ..self }
     }
 
     pub(super) fn write(&self, item: &mut Object<'_>, uri_key: &'static str, revision: Revision) {
         self.details.write(item.field(uri_key, &self.uri), revision);
-        item.optional("mimeType", self.mime_type.as_ref())
-            .optional("size", self.size);
+        item.optional("mimeType", self.mime_type.as_ref()).optional("size", self.size);
     }
 }
 

@@ -38,12 +38,8 @@ impl Revision {
 
     /// The answer to `initialize`: the revision asked for, or else a counter-offer.
     pub(super) fn negotiate(requested: &str) -> Self {
-        let known = Self::ALL
-            .into_iter()
-            .find(|revision| revision.as_str() == requested);
-        known
-            .filter(|revision| !revision.is_stateless())
-            .unwrap_or(Self::V2025_11_25)
+        let known = Self::ALL.into_iter().find(|revision| revision.as_str() == requested);
+        known.filter(|revision| !revision.is_stateless()).unwrap_or(Self::V2025_11_25)
     }
 
     pub(super) fn is_stateless(self) -> bool {

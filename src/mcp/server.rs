@@ -71,11 +71,7 @@ impl Server {
             max_subscribed_bytes: 4 * 1024 * 1024,
             sealer: Sealer::default(),
         };
-        Self {
-            settings,
-            limits: Limits::default(),
-            handle: Handle::new(),
-        }
+        Self { settings, limits: Limits::default(), handle: Handle::new() }
     }
 
     /// Adds a tool. [`Tool::new`] says what the handler may be.
@@ -224,15 +220,12 @@ impl Settings {
     /// All that `revision` lets a server say of itself.
     pub(super) fn full_info(&self, revision: Revision) -> impl Encode {
         let recent = |text: &Option<String>| revision.since(Revision::V2025_11_25, text.clone());
-        let details = Details {
-            description: recent(&self.details.description),
-            ..self.details.clone()
-        };
+        let details =
+            Details { description: recent(&self.details.description), ..self.details.clone() };
         let website_url = recent(&self.website_url);
         Members(move |info: &mut Object<'_>| {
             details.write(info, revision);
-            info.field("version", &self.version)
-                .optional("websiteUrl", website_url.as_ref());
+            info.field("version", &self.version).optional("websiteUrl", website_url.as_ref());
         })
     }
 }

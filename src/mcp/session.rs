@@ -66,8 +66,7 @@ impl Service for Session {
             }
             (None, _, Some(client)) => Caller::Handshake(client),
         };
-        self.offer
-            .route(Invocation::new(call, caller, &self.offer.settings));
+        self.offer.route(Invocation::new(call, caller, &self.offer.settings));
     }
 
     fn notification(&mut self, method: &str, params: Json<'_>, peer: &Peer) {
@@ -79,32 +78,20 @@ impl Service for Session {
     }
 
     fn accepts_batches(&self) -> bool {
-        self.client
-            .as_ref()
-            .is_some_and(|client| client.revision == Revision::V2025_03_26)
+        self.client.as_ref().is_some_and(|client| client.revision == Revision::V2025_03_26)
     }
 }
 
 impl Session {
     pub(super) fn new(settings: Settings, handle: Handle) -> Self {
-        let offer = Offer {
-            settings,
-            catalog: handle.snapshot(),
-            handle,
-        };
-        Self {
-            offer,
-            client: None,
-            subscription: None,
-        }
+        let offer = Offer { settings, catalog: handle.snapshot(), handle };
+        Self { offer, client: None, subscription: None }
     }
 
     /// A second `initialize` starts afresh.
     fn initialize(&mut self, call: Call<'_>) {
         let client = or_fail!(call, Client::initialize(call.params()));
-        let Offer {
-            settings, handle, ..
-        } = &self.offer;
+        let Offer { settings, handle, .. } = &self.offer;
         let revision = client.revision;
         self.client = Some(Arc::new(client));
         self.subscription = handle
@@ -123,10 +110,8 @@ impl Session {
             uri: &'a str,
         }
 
-        let subscription = self
-            .subscription
-            .as_mut()
-            .ok_or_else(|| RpcError::method_not_found(method))?;
+        let subscription =
+            self.subscription.as_mut().ok_or_else(|| RpcError::method_not_found(method))?;
         let Params { uri } = params.parse()?;
         if method == "resources/subscribe" {
             return subscription.subscribe(uri, self.offer.settings.max_subscribed_bytes);
@@ -148,10 +133,8 @@ impl Offer {
                 tool.call(request, arguments);
             }
             "prompts/get" if self.has(Prompts) => {
-                let prompt = or_fail!(
-                    request,
-                    named(&catalog.prompts, "prompt", request.text("name"))
-                );
+                let prompt =
+                    or_fail!(request, named(&catalog.prompts, "prompt", request.text("name")));
                 let arguments = or_fail!(request, request.arguments());
                 prompt.get(request, arguments);
             }
@@ -167,10 +150,7 @@ impl Offer {
             "completion/complete" if self.has_completions() => self.complete(request),
             "server/discover" => self.discover(request.call),
             "subscriptions/listen" => {
-                self.handle
-                    .listeners()
-                    .clone()
-                    .listen(request, self.handle.can_change());
+                self.handle.listeners().clone().listen(request, self.handle.can_change());
             }
             method => request.fail(RpcError::method_not_found(method)),
         }
@@ -198,23 +178,16 @@ impl Offer {
         let can_change = self.handle.can_change().then_some(true);
         let list = |subscribe| {
             Members(move |list: &mut Object<'_>| {
-                list.optional("listChanged", can_change)
-                    .optional("subscribe", subscribe);
+                list.optional("listChanged", can_change).optional("subscribe", subscribe);
             })
         };
         let completions = self.has_completions().then_some(Json::EMPTY_OBJECT);
         object(result.key("capabilities"), |capabilities| {
             capabilities
                 .optional("tools", self.has(List::Tools).then(|| list(None)))
-                .optional(
-                    "resources",
-                    self.has(List::Resources).then(|| list(can_change)),
-                )
+                .optional("resources", self.has(List::Resources).then(|| list(can_change)))
                 .optional("prompts", self.has(List::Prompts).then(|| list(None)))
-                .optional(
-                    "completions",
-                    revision.since(Revision::V2025_03_26, completions),
-                )
+                .optional("completions", revision.since(Revision::V2025_03_26, completions))
                 .field("logging", &Json::EMPTY_OBJECT);
         });
         result.optional("instructions", self.settings.instructions.as_ref());
@@ -222,14 +195,10 @@ impl Offer {
 
     fn discover(&self, call: Call<'_>) {
         let revision = Revision::V2026_07_28;
-        let dialect = Dialect::Stateless(Arc::new(RawJson::encoded(
-            &self.settings.full_info(revision),
-        )));
+        let dialect =
+            Dialect::Stateless(Arc::new(RawJson::encoded(&self.settings.full_info(revision))));
         call.reply(&Reply(dialect, |result: &mut Object<'_>| {
-            self.introduce(
-                result.field("supportedVersions", &STATELESS_VERSIONS[..]),
-                revision,
-            );
+            self.introduce(result.field("supportedVersions", &STATELESS_VERSIONS[..]), revision);
             self.settings.list_cache.write(result, revision);
         }));
     }
@@ -248,20 +217,14 @@ impl Offer {
 
     fn read(&self, request: Invocation<'_, '_>) {
         let uri = or_fail!(request, request.text("uri"));
-        let exact = self
-            .catalog
-            .resources
-            .get(uri)
-            .map(|resource| (resource, Vec::new()));
+        let exact = self.catalog.resources.get(uri).map(|resource| (resource, Vec::new()));
         let by_template = || {
             self.catalog
                 .templates
                 .iter()
                 .find_map(|template| Some((template, template.variables(uri)?)))
         };
-        let found = exact
-            .or_else(by_template)
-            .ok_or_else(|| not_found(uri, request.revision()));
+        let found = exact.or_else(by_template).ok_or_else(|| not_found(uri, request.revision()));
         let (resource, variables) = or_fail!(request, found);
         resource.read(request, uri, &variables);
     }
@@ -281,16 +244,10 @@ impl Offer {
 
         let Params { reference } = or_fail!(request, request.call.params().parse());
         let completer = match reference {
-            Reference {
-                r#type: "ref/prompt",
-                name: Some(name),
-                ..
-            } => named(&self.catalog.prompts, "prompt", Ok(name)).map(|prompt| &prompt.completer),
-            Reference {
-                r#type: "ref/resource",
-                uri: Some(uri),
-                ..
-            } => {
+            Reference { r#type: "ref/prompt", name: Some(name), .. } => {
+                named(&self.catalog.prompts, "prompt", Ok(name)).map(|prompt| &prompt.completer)
+            }
+            Reference { r#type: "ref/resource", uri: Some(uri), .. } => {
                 let template = named(&self.catalog.templates, "resource", Ok(uri));
                 self.catalog
                     .resources
@@ -298,9 +255,7 @@ impl Offer {
                     .map_or(template, Ok)
                     .map(|resource| &resource.completer)
             }
-            _ => Err(RpcError::invalid_params(
-                "`ref` must name a prompt or a resource",
-            )),
+            _ => Err(RpcError::invalid_params("`ref` must name a prompt or a resource")),
         };
         or_fail!(request, completer).complete(request);
     }

@@ -41,16 +41,10 @@ impl Listener {
         let params = Members(|params: &mut Object<'_>| {
             members(params);
             if let Some((id, _)) = &self.request {
-                object(params.key("_meta"), |meta| {
-                    _ = meta.field(SUBSCRIPTION_ID, id)
-                });
+                object(params.key("_meta"), |meta| _ = meta.field(SUBSCRIPTION_ID, id));
             }
         });
-        self.peer.announce(
-            self.request.as_ref().map(|(_, scope)| scope),
-            method,
-            &params,
-        );
+        self.peer.announce(self.request.as_ref().map(|(_, scope)| scope), method, &params);
     }
 }
 
@@ -61,18 +55,11 @@ pub(super) struct Listeners(Mutex<BTreeMap<u64, Listener>>);
 impl Listeners {
     pub(super) fn list_changed(&self, list: List) {
         for listener in lock(&self.0).values() {
-            let Filter {
-                tools_list_changed,
-                resources_list_changed,
-                prompts_list_changed,
-                ..
-            } = listener.filter;
+            let Filter { tools_list_changed, resources_list_changed, prompts_list_changed, .. } =
+                listener.filter;
             let (is_wanted, method) = match list {
                 List::Tools => (tools_list_changed, "notifications/tools/list_changed"),
-                List::Resources => (
-                    resources_list_changed,
-                    "notifications/resources/list_changed",
-                ),
+                List::Resources => (resources_list_changed, "notifications/resources/list_changed"),
                 List::Prompts => (prompts_list_changed, "notifications/prompts/list_changed"),
             };
             if is_wanted {
@@ -97,10 +84,7 @@ impl Listeners {
         let serial = listeners.last_key_value().map_or(0, |(last, _)| last + 1);
         greet(listeners.entry(serial).or_insert(listener));
         drop(listeners);
-        Listening {
-            listeners: self,
-            serial,
-        }
+        Listening { listeners: self, serial }
     }
 
     /// Serves `subscriptions/listen`, which stays open until it is cancelled or the input ends.
@@ -110,9 +94,7 @@ impl Listeners {
             notifications: Filter,
         }
 
-        let Invocation {
-            mut call, dialect, ..
-        } = invocation;
+        let Invocation { mut call, dialect, .. } = invocation;
         let filter = match call.params().parse() {
             Ok(Params { notifications }) if can_change => notifications,
             Ok(_) => Filter::default(),
@@ -122,11 +104,8 @@ impl Listeners {
         call.run(async move {
             let peer = scope.peer().clone();
             let honoured = RawJson::new(&filter)?;
-            let listener = Listener {
-                peer: peer.clone(),
-                filter,
-                request: Some((id.clone(), scope)),
-            };
+            let listener =
+                Listener { peer: peer.clone(), filter, request: Some((id.clone(), scope)) };
             let _listening = self.add(listener, |listener| {
                 listener.announce("notifications/subscriptions/acknowledged", |params| {
                     params.field("notifications", &honoured);
@@ -181,15 +160,8 @@ pub(super) struct ConnectionWide {
 
 impl ConnectionWide {
     pub(super) fn new(listeners: Arc<Listeners>, peer: Peer) -> Self {
-        let listener = Listener {
-            peer,
-            filter: Filter::default(),
-            request: None,
-        };
-        Self {
-            listening: listeners.add(listener, |_| ()),
-            bytes: 0,
-        }
+        let listener = Listener { peer, filter: Filter::default(), request: None };
+        Self { listening: listeners.add(listener, |_| ()), bytes: 0 }
     }
 
     /// List changes need no opt-in, but must wait until the client says that it is ready.
@@ -222,9 +194,7 @@ impl ConnectionWide {
 
     fn edit<R>(&self, edit: impl FnOnce(&mut Filter) -> R) -> Option<R> {
         let Listening { listeners, serial } = &self.listening;
-        lock(&listeners.0)
-            .get_mut(serial)
-            .map(|listener| edit(&mut listener.filter))
+        lock(&listeners.0).get_mut(serial).map(|listener| edit(&mut listener.filter))
     }
 }
 

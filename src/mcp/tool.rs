@@ -65,9 +65,7 @@ impl Tool {
     #[must_use]
     pub fn output_schema(self, schema: Value) -> Self {
         Self {
-            output: Some(Arc::new(LazySchema::new(SchemaSource::Given(Box::new(
-                schema,
-            ))))),
+            output: Some(Arc::new(LazySchema::new(SchemaSource::Given(Box::new(schema))))),
             ..self
         }
     }
@@ -134,11 +132,7 @@ impl Listed for Tool {
             output_schema.filter(|schema| may_structure(revision, schema["type"] == "object")),
         );
         // Before tools had titles, their annotations did.
-        let title = self
-            .details
-            .title
-            .as_ref()
-            .filter(|_| revision < Revision::V2025_06_18);
+        let title = self.details.title.as_ref().filter(|_| revision < Revision::V2025_06_18);
         if revision >= Revision::V2025_03_26 && (title.is_some() || !self.hints.is_empty()) {
             object(tool.key("annotations"), |annotations| {
                 annotations.optional("title", title);
@@ -167,18 +161,12 @@ impl ToolResult {
     /// A success made of these blocks.
     #[inline]
     pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
-        Self {
-            content: content.into_iter().collect(),
-            ..Self::default()
-        }
+        Self { content: content.into_iter().collect(), ..Self::default() }
     }
 
     /// A failure, explained to the model.
     pub fn error(explanation: impl Into<Content>) -> Self {
-        Self {
-            is_error: true,
-            ..Self::new([explanation.into()])
-        }
+        Self { is_error: true, ..Self::new([explanation.into()]) }
     }
 
     /// Adds data for programs to read, beside the content. [`Structured`] does this and more.
@@ -186,10 +174,7 @@ impl ToolResult {
     /// # Errors
     /// If `data` has no JSON form.
     pub fn structured(self, data: &impl Serialize) -> Result<Self> {
-        Ok(Self {
-            structured: Some(RawJson::new(data)?),
-            ..self
-        })
+        Ok(Self { structured: Some(RawJson::new(data)?), ..self })
     }
 
     /// Adds an entry to its `_meta`.
@@ -205,10 +190,7 @@ impl ToolResult {
     fn held_to(self, schema: &LazySchema) -> Result<Self, RpcError> {
         let validator = schema.validator()?;
         let why = match &self.structured {
-            Some(json) => json
-                .lend(|json| validator.check(json))
-                .err()
-                .map(|error| error.message),
+            Some(json) => json.lend(|json| validator.check(json)).err().map(|error| error.message),
             None => Some("it has no structured content".into()),
         };
         Ok(why.map_or(self, |why| {
@@ -220,9 +202,7 @@ impl ToolResult {
 impl Body for ToolResult {
     #[inline]
     fn write(&self, result: &mut Object<'_>, revision: Revision) {
-        array(result.key("content"), &self.content, |out, block| {
-            block.encode(out, revision)
-        });
+        array(result.key("content"), &self.content, |out, block| block.encode(out, revision));
         let structured = self.structured.as_ref();
         result
             .optional(
@@ -259,10 +239,7 @@ impl<T: Serialize + JsonSchema> IntoReply<ToolResult> for Structured<T> {
     fn into_reply(self) -> Result<ToolResult> {
         let json = RawJson::new(&self.0)?;
         let text = json.as_str().to_owned();
-        Ok(ToolResult {
-            structured: Some(json),
-            ..ToolResult::new([text.into()])
-        })
+        Ok(ToolResult { structured: Some(json), ..ToolResult::new([text.into()]) })
     }
 
     fn output_schema() -> Option<SchemaSource> {

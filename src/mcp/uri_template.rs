@@ -41,11 +41,7 @@ impl UriTemplate {
             pattern += &regex_lite::escape(literal);
         }
         let pattern = Regex::new(&(pattern + "$")).ok()?;
-        Some(Self {
-            prefix: prefix.into(),
-            pattern,
-            groups,
-        })
+        Some(Self { prefix: prefix.into(), pattern, groups })
     }
 
     pub(super) fn variables<'a>(&'a self, uri: &'a str) -> Option<Variables<'a>> {
@@ -70,17 +66,9 @@ impl UriTemplate {
 
 /// Appends the pattern and the groups for the inside of one `{...}`.
 fn translate(expression: &str, pattern: &mut String, groups: &mut Vec<Group>) {
-    let list = expression
-        .strip_prefix(['+', '#', '.', '/', ';', '?', '&'])
-        .unwrap_or(expression);
+    let list = expression.strip_prefix(['+', '#', '.', '/', ';', '?', '&']).unwrap_or(expression);
     let operator = &expression[..expression.len() - list.len()];
-    let name = |variable: &str| {
-        variable
-            .split([':', '*'])
-            .next()
-            .unwrap_or_default()
-            .to_owned()
-    };
+    let name = |variable: &str| variable.split([':', '*']).next().unwrap_or_default().to_owned();
 
     if matches!(operator, ";" | "?" | "&") {
         let names = list.split(',').map(name);
@@ -98,11 +86,7 @@ fn translate(expression: &str, pattern: &mut String, groups: &mut Vec<Group>) {
     for (index, variable) in list.split(',').enumerate() {
         let is_exploded = variable.ends_with('*');
         // Lazy, so that an optional part after it gets its share.
-        let value = if is_exploded || matches!(operator, "+" | "#") {
-            ".+?"
-        } else {
-            "[^/?#]+?"
-        };
+        let value = if is_exploded || matches!(operator, "+" | "#") { ".+?" } else { "[^/?#]+?" };
         *pattern += &match (operator, index) {
             ("" | "+", 0) => format!("({value})"),
             ("." | "/", _) | ("#", 0) => format!("(?:[{operator}]({value}))?"),
@@ -124,40 +108,22 @@ mod tests {
             ("a://{id}/data", "a:///data", None),
             ("a://{id}", "b://1", None),
             ("a://{id}", "a://%FF", None),
-            (
-                "file:///{+path}",
-                "file:///src/한.rs",
-                Some("path=src/한.rs"),
-            ),
-            (
-                "a://{+path}{?line}",
-                "a://x/y?line=3",
-                Some("path=x/y line=3"),
-            ),
-            (
-                "a://s{?q,page}",
-                "a://s?page=2&other=1&q=%26",
-                Some("page=2 q=&"),
-            ),
+            ("file:///{+path}", "file:///src/한.rs", Some("path=src/한.rs")),
+            ("a://{+path}{?line}", "a://x/y?line=3", Some("path=x/y line=3")),
+            ("a://s{?q,page}", "a://s?page=2&other=1&q=%26", Some("page=2 q=&")),
             ("a://s{?q}{&page}", "a://s?page=2", Some("page=2")),
             ("a://s{?q}", "a://s", Some("")),
             ("a://r{/parts*}", "a://r/x/y", Some("parts=x/y")),
             ("a://r{/x,y}", "a://r/1/2", Some("x=1 y=2")),
-            (
-                "a://{name}{.kind}{#part}",
-                "a://n.md#top",
-                Some("name=n kind=md part=top"),
-            ),
+            ("a://{name}{.kind}{#part}", "a://n.md#top", Some("name=n kind=md part=top")),
             ("a://{x,y}", "a://1,2", Some("x=1 y=2")),
             ("a://m{;x,y}", "a://m;y=2;x", Some("y=2 x=")),
             ("a://({id:3})", "a://(abc)", Some("id=abc")),
         ] {
             let parsed = UriTemplate::new(template).unwrap();
             let found = parsed.variables(uri).map(|variables| {
-                let pairs: Vec<_> = variables
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect();
+                let pairs: Vec<_> =
+                    variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
                 pairs.join(" ")
             });
             assert_eq!(found.as_deref(), expected, "{template} against {uri}");

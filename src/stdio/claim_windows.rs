@@ -22,9 +22,5 @@ fn redirect() -> io::Result<()> {
         let null = libc::open(c"NUL".as_ptr(), libc::O_RDONLY);
         null >= 0 && libc::dup2(null, 0) >= 0 && libc::dup2(2, 1) >= 0 && libc::close(null) == 0
     };
-    if is_redirected {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
-    }
+    if is_redirected { Ok(()) } else { Err(io::Error::last_os_error()) }
 }

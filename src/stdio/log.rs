@@ -15,9 +15,7 @@ use super::stderr;
 use crate::dispatch::is_containing;
 
 pub(super) fn install() {
-    let level = std::env::var("LINEWIRE_LOG")
-        .ok()
-        .and_then(|level| level.parse().ok());
+    let level = std::env::var("LINEWIRE_LOG").ok().and_then(|level| level.parse().ok());
     // It fails if the program has a subscriber of its own, which is then used.
     let _ = tracing::subscriber::set_global_default(ToStderr(level.unwrap_or(LevelFilter::INFO)));
 
@@ -31,9 +29,7 @@ pub(super) fn install() {
         let trace =
             Some(Backtrace::capture()).filter(|trace| trace.status() == BacktraceStatus::Captured);
         let trace = trace.map(|trace| format!("\n{trace}")).unwrap_or_default();
-        stderr::write_line(&as_plain_text(&format!(
-            "ERROR linewire: a handler {panic}{trace}"
-        )));
+        stderr::write_line(&as_plain_text(&format!("ERROR linewire: a handler {panic}{trace}")));
     }));
 }
 
@@ -49,11 +45,7 @@ impl Subscriber for ToStderr {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut line = format!(
-            "{} {}:",
-            event.metadata().level(),
-            event.metadata().target()
-        );
+        let mut line = format!("{} {}:", event.metadata().level(), event.metadata().target());
         event.record(&mut |field: &Field, value: &dyn Debug| {
             let _ = match field.name() {
                 "message" => write!(line, " {value:?}"),

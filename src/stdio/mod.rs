@@ -57,9 +57,7 @@ pub fn claim() -> io::Result<()> {
 /// # Panics
 /// Inside a tokio runtime, where [`serve`] is the way.
 pub fn run(service: impl Service + Send + 'static, limits: Limits) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(service, limits));
     // Dropping it would wait for whatever a handler has left stuck in `spawn_blocking`.
     runtime.shutdown_background();

@@ -37,10 +37,8 @@ pub(super) fn write_line(line: &str) {
     }
     backlog.text.extend([line, "\n"]);
     if !backlog.has_thread {
-        backlog.has_thread = thread::Builder::new()
-            .name("linewire-log".into())
-            .spawn(drain)
-            .is_ok();
+        backlog.has_thread =
+            thread::Builder::new().name("linewire-log".into()).spawn(drain).is_ok();
     }
     CHANGED.notify_all();
 }

@@ -37,11 +37,7 @@ pub(super) struct Threaded {
 
 impl Threaded {
     pub(super) fn new(file: File) -> Self {
-        Self {
-            file: Arc::new(file),
-            job: None,
-            unread: Bytes::new(),
-        }
+        Self { file: Arc::new(file), job: None, unread: Bytes::new() }
     }
 
     fn start(

@@ -37,35 +37,22 @@ async fn order(context: Context) -> Result<String> {
         context.sample("name", Sampling::new("A name?", 9)),
         context.roots("roots")
     )?;
-    Ok(format!(
-        "{count} {size:?} for {} in {}",
-        name.text(),
-        roots[0].uri
-    ))
+    Ok(format!("{count} {size:?} for {} in {}", name.text(), roots[0].uri))
 }
 
 fn server() -> Server {
     let serial = Arc::new(AtomicU32::new(0));
     let numbered = async move |context: Context| -> Result<String> {
-        let number = context
-            .once("number", async {
-                Ok(serial.fetch_add(1, Ordering::Relaxed))
-            })
-            .await?;
+        let number =
+            context.once("number", async { Ok(serial.fetch_add(1, Ordering::Relaxed)) }).await?;
         context.roots("roots").await?;
         Ok(number.to_string())
     };
     Server::new("test", "1")
         .tool("order", "", order)
-        .tool(
-            "threaded",
-            "",
-            blocking(|context: Context| context.wait(order(context.clone()))),
-        )
+        .tool("threaded", "", blocking(|context: Context| context.wait(order(context.clone()))))
         .tool("wrapped", "", async |context: Context| {
-            order(context)
-                .await
-                .map_err(|error| anyhow::anyhow!(error).context("no order"))
+            order(context).await.map_err(|error| anyhow::anyhow!(error).context("no order"))
         })
         .tool("numbered", "", numbered)
 }
@@ -89,10 +76,8 @@ fn answer(question: &Value) -> Value {
 /// `params`, with the answers to the questions in `reply`.
 fn retry(mut params: Value, reply: &Value) -> Value {
     let questions = reply["result"]["inputRequests"].as_object().unwrap();
-    params["inputResponses"] = questions
-        .iter()
-        .map(|(key, question)| (key.clone(), answer(question)))
-        .collect();
+    params["inputResponses"] =
+        questions.iter().map(|(key, question)| (key.clone(), answer(question))).collect();
     params["requestState"] = reply["result"]["requestState"].clone();
     params
 }
@@ -107,9 +92,7 @@ async fn converse(client: &mut Client, tool: &str) -> Value {
                 .send(&json!({ "jsonrpc": "2.0", "id": message["id"], "result": answer(&message) }))
                 .await;
         } else if message["result"]["resultType"] == "input_required" {
-            client
-                .start(1, "tools/call", retry(params.clone(), &message))
-                .await;
+            client.start(1, "tools/call", retry(params.clone(), &message)).await;
         } else {
             return message;
         }
@@ -154,10 +137,7 @@ async fn a_missing_capability_is_never_used() {
         let error = converse(&mut client, tool).await["error"].take();
         assert_eq!(
             (&error["code"], &error["data"]),
-            (
-                &json!(-32021),
-                &json!({ "requiredCapabilities": { "elicitation": {} } })
-            )
+            (&json!(-32021), &json!({ "requiredCapabilities": { "elicitation": {} } }))
         );
     }
     let mut client = Client::connect(server(), "2025-03-26", everything()).await;
@@ -168,28 +148,16 @@ async fn a_missing_capability_is_never_used() {
 async fn answers_are_held_to_the_form_and_missing_ones_asked_again() {
     let mut client = Client::connect(server(), STATELESS, everything()).await;
     let mut with = async |answers| {
-        client
-            .ask(
-                "tools/call",
-                json!({ "name": "order", "inputResponses": answers }),
-            )
-            .await
+        client.ask("tools/call", json!({ "name": "order", "inputResponses": answers })).await
     };
-    assert_error(
-        &with(json!({ "order": 5 })).await,
-        -32602,
-        "the answer to `order` is malformed",
-    );
+    assert_error(&with(json!({ "order": 5 })).await, -32602, "the answer to `order` is malformed");
     assert_error(
         &with(json!({ "order": { "action": "accept", "content": { "count": 6 } } })).await,
         -32602,
         "at most 5",
     );
     assert!(with(json!({ "other": {} })).await["result"]["inputRequests"]["order"].is_object());
-    assert_eq!(
-        text(&with(json!({ "order": { "action": "decline" } })).await),
-        "nothing"
-    );
+    assert_eq!(text(&with(json!({ "order": { "action": "decline" } })).await), "nothing");
 }
 
 #[tokio::test]
@@ -197,10 +165,7 @@ async fn state_is_good_only_unaltered_for_its_own_request_key_and_time() {
     let connect = async |server| Client::connect(server, STATELESS, everything()).await;
     let mut client = connect(server().state_key([1; 32])).await;
     let params = json!({ "name": "numbered", "arguments": { "a": 1, "b": [2] } });
-    let again = retry(
-        params.clone(),
-        &client.ask("tools/call", params.clone()).await,
-    );
+    let again = retry(params.clone(), &client.ask("tools/call", params.clone()).await);
 
     let state = again["requestState"].as_str().unwrap();
     for (field, value) in [
@@ -212,27 +177,15 @@ async fn state_is_good_only_unaltered_for_its_own_request_key_and_time() {
     ] {
         let mut altered = again.clone();
         altered[field] = value;
-        assert_error(
-            &client.ask("tools/call", altered).await,
-            -32602,
-            "was altered",
-        );
+        assert_error(&client.ask("tools/call", altered).await, -32602, "was altered");
     }
     assert_error(
-        &connect(server())
-            .await
-            .ask("tools/call", again.clone())
-            .await,
+        &connect(server()).await.ask("tools/call", again.clone()).await,
         -32602,
         "was altered",
     );
     assert_eq!(
-        text(
-            &connect(server().state_key([1; 32]))
-                .await
-                .ask("tools/call", again)
-                .await
-        ),
+        text(&connect(server().state_key([1; 32])).await.ask("tools/call", again).await),
         "0"
     );
 
@@ -246,10 +199,7 @@ async fn a_question_fails_when_no_answer_can_come() {
     let mut client = Client::connect(server(), "2025-11-25", everything()).await;
     let question = client.ask("tools/call", json!({ "name": "order" })).await;
     client.send(&json!({ "jsonrpc": "2.0", "id": question["id"], "error": { "code": -1, "message": "no way" } })).await;
-    assert_eq!(
-        text(&client.receive().await),
-        "`elicitation/create` failed: no way"
-    );
+    assert_eq!(text(&client.receive().await), "`elicitation/create` failed: no way");
 
     client.ask("tools/call", json!({ "name": "order" })).await;
     client.close().await;
@@ -261,11 +211,8 @@ async fn a_loop_asks_anew_and_a_changed_question_is_asked_again() {
     let runs = Arc::new(AtomicU32::new(0));
     let count = runs.clone();
     let twice = async move |context: Context| -> Result<()> {
-        let prompt = if count.fetch_add(1, Ordering::Relaxed) == 0 {
-            "3 files?"
-        } else {
-            "3,000 files?"
-        };
+        let prompt =
+            if count.fetch_add(1, Ordering::Relaxed) == 0 { "3 files?" } else { "3,000 files?" };
         for _ in 0..2 {
             context.sample("sure", Sampling::new(prompt, 9)).await?;
         }
@@ -273,10 +220,7 @@ async fn a_loop_asks_anew_and_a_changed_question_is_asked_again() {
     };
     let mut client =
         Client::connect(server().tool("twice", "", twice), STATELESS, everything()).await;
-    assert_eq!(
-        converse(&mut client, "twice").await["result"]["resultType"],
-        "complete"
-    );
+    assert_eq!(converse(&mut client, "twice").await["result"]["resultType"], "complete");
     assert_eq!(runs.load(Ordering::Relaxed), 4);
 }
 
@@ -285,16 +229,9 @@ async fn a_blocking_handler_never_goes_on_past_an_open_question() {
     let (acted, mut actions) = tokio::sync::mpsc::unbounded_channel();
     let careless =
         blocking(move |context: Context| acted.send(context.wait(context.roots("roots")).is_ok()));
-    let mut client = Client::connect(
-        server().tool("careless", "", careless),
-        STATELESS,
-        everything(),
-    )
-    .await;
+    let mut client =
+        Client::connect(server().tool("careless", "", careless), STATELESS, everything()).await;
     converse(&mut client, "careless").await;
     client.close().await;
-    assert_eq!(
-        (actions.recv().await, actions.recv().await),
-        (Some(true), None)
-    );
+    assert_eq!((actions.recv().await, actions.recv().await), (Some(true), None));
 }

@@ -14,14 +14,8 @@ fn any_line_end_is_accepted_and_only_lf_is_written() {
         let mut host = Host::start(kind);
         host.write(format!("\n\r\n  \n{}\r\n\n{}", ping(1), ping(2)));
         host.input = None;
-        assert_eq!(
-            host.line(),
-            "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n"
-        );
-        assert_eq!(
-            host.line(),
-            "{\"jsonrpc\":\"2.0\",\"id\":2,\"result\":{}}\n"
-        );
+        assert_eq!(host.line(), "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n");
+        assert_eq!(host.line(), "{\"jsonrpc\":\"2.0\",\"id\":2,\"result\":{}}\n");
         assert_eq!(host.line(), "");
     }
 }
@@ -31,11 +25,9 @@ fn a_byte_order_mark_and_characters_may_be_split_over_writes() {
     for kind in KINDS {
         let mut host = Host::spawn(kind, &mut test_server());
         let handshake = crate::child::initialize("2025-11-25", json!({}));
-        for byte in format!(
-            "\u{FEFF}{handshake}\n{}\n",
-            call(1, "echo", json!({ "text": "한국어 🦀" }))
-        )
-        .bytes()
+        for byte in
+            format!("\u{FEFF}{handshake}\n{}\n", call(1, "echo", json!({ "text": "한국어 🦀" })))
+                .bytes()
         {
             host.write([byte]);
             std::thread::sleep(std::time::Duration::from_micros(200));
@@ -48,16 +40,9 @@ fn a_byte_order_mark_and_characters_may_be_split_over_writes() {
 #[test]
 fn line_separators_end_no_line_and_are_escaped_on_output() {
     let mut host = Host::start(Kind::Pipe);
-    host.send(&call(
-        "\u{2028}",
-        "echo",
-        json!({ "text": "a\u{2028}…b\u{2029}" }),
-    ));
+    host.send(&call("\u{2028}", "echo", json!({ "text": "a\u{2028}…b\u{2029}" })));
     let line = host.line();
-    assert!(
-        line.contains(r#""id":"\u2028""#) && line.contains(r"a\u2028…b\u2029"),
-        "{line}"
-    );
+    assert!(line.contains(r#""id":"\u2028""#) && line.contains(r"a\u2028…b\u2029"), "{line}");
 }
 
 #[test]
@@ -88,23 +73,11 @@ fn text_that_is_not_unicode_is_answered_under_its_own_id() {
         (br"\ud83d\u0041", "surrogate"),
     ] {
         // The escapes before the fault are overwritten by the time that it is found.
-        let params = [
-            br#""params":{"id":9,"a":"\"\n\\","b":"\",\"id\":8,"#,
-            bad,
-            br#""}"#,
-        ]
-        .concat();
+        let params =
+            [br#""params":{"id":9,"a":"\"\n\\","b":"\",\"id\":8,"#, bad, br#""}"#].concat();
         for parts in [
-            [
-                &br#"{"jsonrpc":"2.0","id":"a\nb","method":"ping","#[..],
-                &params,
-                b"}\n",
-            ],
-            [
-                b"{",
-                &params,
-                b",\"method\":\"ping\",\"jsonrpc\":\"2.0\",\"id\":\"a\\nb\"}\n",
-            ],
+            [&br#"{"jsonrpc":"2.0","id":"a\nb","method":"ping","#[..], &params, b"}\n"],
+            [b"{", &params, b",\"method\":\"ping\",\"jsonrpc\":\"2.0\",\"id\":\"a\\nb\"}\n"],
         ] {
             host.write(parts.concat());
             let reply = host.receive();
@@ -126,14 +99,8 @@ fn junk_gets_an_error_with_no_id_and_the_server_goes_on() {
         ("\0\0\0", -32700),
     ] {
         host.write(format!("{junk}\n"));
-        let [reply] = &host.until_pong()[..] else {
-            panic!("not one reply to {junk}")
-        };
-        assert_eq!(
-            (reply.get("id"), &reply["error"]["code"]),
-            (None, &json!(code)),
-            "{junk}"
-        );
+        let [reply] = &host.until_pong()[..] else { panic!("not one reply to {junk}") };
+        assert_eq!((reply.get("id"), &reply["error"]["code"]), (None, &json!(code)), "{junk}");
     }
 }
 
@@ -142,10 +109,8 @@ fn errors_with_no_id_are_rate_limited_and_others_are_not() {
     let mut host = Host::start(Kind::Pipe);
     let started = std::time::Instant::now();
     host.write("oops\n{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":5}\n".repeat(300));
-    let (with_id, without): (Vec<_>, Vec<_>) = host
-        .until_pong()
-        .into_iter()
-        .partition(|reply| reply["id"] == 1);
+    let (with_id, without): (Vec<_>, Vec<_>) =
+        host.until_pong().into_iter().partition(|reply| reply["id"] == 1);
     assert_eq!(with_id.len(), 300);
     assert!((10..=10 * (started.elapsed().as_secs() as usize + 1)).contains(&without.len()));
 }
@@ -155,10 +120,7 @@ fn lsp_framing_is_named_on_stderr() {
     let mut host = Host::start(Kind::Pipe);
     host.write(format!("Content-Length: 40\r\n\r\n{}\n", ping(1)));
     assert_eq!(host.until_pong().last().unwrap()["id"], 1);
-    assert!(
-        host.finish()
-            .contains("`Content-Length` headers are LSP framing")
-    );
+    assert!(host.finish().contains("`Content-Length` headers are LSP framing"));
 }
 
 #[test]
@@ -167,18 +129,14 @@ fn an_oversized_line_is_refused_before_it_ends() {
         let mut host = Host::connect(kind, test_server().env("MAX_LINE_BYTES", "1000"));
         let filler = "x".repeat(2000);
 
-        host.write(format!(
-            r#"{{"jsonrpc":"2.0","id":7,"method":"ping","params":{{"a":"{filler}"#
-        ));
+        host.write(format!(r#"{{"jsonrpc":"2.0","id":7,"method":"ping","params":{{"a":"{filler}"#));
         let reply = host.receive();
         assert_eq!(reply["id"], 7);
         assert_error(&reply, -32600, "1000 bytes (max_line_bytes)");
         host.write(format!("{filler}\"}}}}\n"));
         assert_eq!(host.until_pong(), [Value::Null; 0]);
 
-        host.write(format!(
-            r#"{{"method":"ping","params":{{"id":1,"a":"{filler}"#
-        ));
+        host.write(format!(r#"{{"method":"ping","params":{{"id":1,"a":"{filler}"#));
         assert_eq!(host.receive().get("id"), None);
         host.write("\"},\"jsonrpc\":\"2.0\",\"id\":8}\n");
         assert_eq!(host.receive()["id"], 8);

@@ -37,22 +37,15 @@ impl Kind {
 }
 
 pub fn example(name: &str) -> PathBuf {
-    let path = std::env::current_exe()
-        .unwrap()
-        .ancestors()
-        .nth(2)
-        .unwrap()
-        .join("examples")
-        .join(name);
+    let path =
+        std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name);
     assert!(path.exists(), "run `cargo build --examples` first");
     path
 }
 
 pub fn test_server() -> Command {
     let mut command = Command::new(example("test_server"));
-    command
-        .env("RUST_BACKTRACE", "0")
-        .env_remove("LINEWIRE_LOG");
+    command.env("RUST_BACKTRACE", "0").env_remove("LINEWIRE_LOG");
     command
 }
 
@@ -61,11 +54,7 @@ pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
 }
 
 pub fn call(id: impl Into<Value>, tool: &str, arguments: Value) -> Value {
-    request(
-        id,
-        "tools/call",
-        json!({ "name": tool, "arguments": arguments }),
-    )
+    request(id, "tools/call", json!({ "name": tool, "arguments": arguments }))
 }
 
 pub fn cancel(id: impl Into<Value>) -> Value {
@@ -83,18 +72,13 @@ pub fn initialize(revision: &str, capabilities: Value) -> Value {
 
 /// The text of a tool's reply.
 pub fn text(reply: &Value) -> &str {
-    reply["result"]["content"][0]["text"]
-        .as_str()
-        .unwrap_or_else(|| panic!("no text in {reply}"))
+    reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {reply}"))
 }
 
 #[track_caller]
 pub fn assert_error(reply: &Value, code: i64, words: &str) {
     assert_eq!(reply["error"]["code"], code, "{reply}");
-    assert!(
-        reply["error"]["message"].as_str().unwrap().contains(words),
-        "{reply}"
-    );
+    assert!(reply["error"]["message"].as_str().unwrap().contains(words), "{reply}");
 }
 
 #[track_caller]
@@ -127,12 +111,7 @@ pub struct Host {
 impl Host {
     pub fn spawn(kind: Kind, command: &mut Command) -> Self {
         let ((stdin, input), (output, stdout)) = (kind.pair(), kind.pair());
-        let child = command
-            .stdin(stdin)
-            .stdout(stdout)
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let child = command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn().unwrap();
         // The command would otherwise keep the child's ends open.
         command.stdin(Stdio::null()).stdout(Stdio::null());
         Self {
@@ -155,11 +134,7 @@ impl Host {
     }
 
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
-        self.input
-            .as_mut()
-            .unwrap()
-            .write_all(bytes.as_ref())
-            .unwrap();
+        self.input.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
     }
 
     pub fn send(&mut self, message: &Value) {
@@ -207,24 +182,19 @@ impl Host {
     pub fn rest(&mut self) -> Vec<Value> {
         self.input = None;
         let lines = std::iter::repeat_with(|| self.line()).take_while(|line| !line.is_empty());
-        lines
-            .map(|line| serde_json::from_str(&line).unwrap())
-            .collect()
+        lines.map(|line| serde_json::from_str(&line).unwrap()).collect()
     }
 
     pub fn wait(&mut self) -> ExitStatus {
-        wait_until("the server exits", || {
-            self.child.try_wait().unwrap().is_some()
-        });
+        wait_until("the server exits", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap()
     }
 
     /// Closes stdin, expects a clean exit, and gives stderr.
     pub fn finish(mut self) -> String {
         self.input = None;
-        let stderr = io::read_to_string(Bounded(
-            OwnedFd::from(self.child.stderr.take().unwrap()).into(),
-        ));
+        let stderr =
+            io::read_to_string(Bounded(OwnedFd::from(self.child.stderr.take().unwrap()).into()));
         assert!(self.wait().success(), "{stderr:?}");
         stderr.unwrap()
     }

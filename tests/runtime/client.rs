@@ -7,13 +7,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use crate::child::{PATIENCE, initialize, request};
 
 pub const STATELESS: &str = "2026-07-28";
-pub const REVISIONS: [&str; 5] = [
-    "2024-11-05",
-    "2025-03-26",
-    "2025-06-18",
-    "2025-11-25",
-    STATELESS,
-];
+pub const REVISIONS: [&str; 5] =
+    ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", STATELESS];
 
 pub fn envelope(capabilities: Value) -> Value {
     json!({
@@ -39,28 +34,19 @@ impl Client {
             server.serve(reader, writer).await.unwrap();
         });
         let envelope = (revision == STATELESS).then(|| envelope(capabilities.clone()));
-        let mut client = Self {
-            stream: BufReader::new(ours),
-            envelope,
-            greeting: Value::Null,
-        };
+        let mut client = Self { stream: BufReader::new(ours), envelope, greeting: Value::Null };
         if revision == STATELESS {
             client.greeting = client.result("server/discover", json!({})).await;
         } else {
             client.send(&initialize(revision, capabilities)).await;
             client.greeting = client.receive().await["result"].take();
-            client
-                .send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
-                .await;
+            client.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })).await;
         }
         client
     }
 
     pub async fn send(&mut self, message: &Value) {
-        self.stream
-            .write_all(format!("{message}\n").as_bytes())
-            .await
-            .unwrap();
+        self.stream.write_all(format!("{message}\n").as_bytes()).await.unwrap();
     }
 
     pub async fn close(&mut self) {
@@ -69,10 +55,7 @@ impl Client {
 
     pub async fn receive(&mut self) -> Value {
         let mut line = String::new();
-        tokio::time::timeout(PATIENCE, self.stream.read_line(&mut line))
-            .await
-            .unwrap()
-            .unwrap();
+        tokio::time::timeout(PATIENCE, self.stream.read_line(&mut line)).await.unwrap().unwrap();
         serde_json::from_str(&line).unwrap()
     }
 
@@ -92,13 +75,8 @@ impl Client {
     /// A result, without what a stateless revision adds to each.
     pub async fn result(&mut self, method: &str, params: Value) -> Value {
         let mut reply = self.ask(method, params).await;
-        let Some(result) = reply["result"].as_object_mut() else {
-            panic!("{reply}")
-        };
-        assert_eq!(
-            result.remove("resultType"),
-            self.envelope.as_ref().map(|_| json!("complete"))
-        );
+        let Some(result) = reply["result"].as_object_mut() else { panic!("{reply}") };
+        assert_eq!(result.remove("resultType"), self.envelope.as_ref().map(|_| json!("complete")));
         if self.envelope.is_some() && method != "server/discover" {
             let meta = result["_meta"].as_object_mut().unwrap();
             assert!(meta.remove("io.modelcontextprotocol/serverInfo").unwrap()["name"].is_string());
@@ -110,10 +88,6 @@ impl Client {
     }
 
     pub async fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.result(
-            "tools/call",
-            json!({ "name": tool, "arguments": arguments }),
-        )
-        .await
+        self.result("tools/call", json!({ "name": tool, "arguments": arguments })).await
     }
 }

@@ -24,13 +24,7 @@ struct Page {
 }
 
 fn keys(object: &Value) -> String {
-    object
-        .as_object()
-        .unwrap()
-        .keys()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" ")
+    object.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ")
 }
 
 fn server() -> Server {
@@ -45,11 +39,7 @@ async fn connect(server: Server, revision: &str) -> Client {
 async fn each_revision_sees_only_its_own_fields() {
     let expected = [
         ("name version", "description inputSchema name", "content"),
-        (
-            "name version",
-            "annotations description inputSchema name",
-            "content",
-        ),
+        ("name version", "annotations description inputSchema name", "content"),
         (
             "name title version",
             "_meta annotations description inputSchema name outputSchema title",
@@ -61,43 +51,27 @@ async fn each_revision_sees_only_its_own_fields() {
             "content structuredContent",
         ),
     ];
-    for (revision, (info, tool, result)) in REVISIONS
-        .into_iter()
-        .zip(expected.into_iter().chain([expected[3]]))
+    for (revision, (info, tool, result)) in
+        REVISIONS.into_iter().zip(expected.into_iter().chain([expected[3]]))
     {
-        let icon = Icon {
-            src: "data:,".into(),
-            ..Icon::default()
-        };
+        let icon = Icon { src: "data:,".into(), ..Icon::default() };
         let page = Tool::new("page", "", async |page: Page| Structured(page));
         let server = server()
             .title("T")
             .description("D")
             .website_url("https://example.com")
             .icon(icon.clone());
-        let mut client = connect(
-            server.with(page.title("P").icon(icon).meta("k", 1).read_only(true)),
-            revision,
-        )
-        .await;
+        let mut client =
+            connect(server.with(page.title("P").icon(icon).meta("k", 1).read_only(true)), revision)
+                .await;
 
         let stateless_info = &client.greeting["_meta"]["io.modelcontextprotocol/serverInfo"];
-        assert_eq!(
-            keys(client.greeting.get("serverInfo").unwrap_or(stateless_info)),
-            info
-        );
-        assert_eq!(
-            client.greeting["capabilities"],
-            json!({ "tools": {}, "logging": {} })
-        );
+        assert_eq!(keys(client.greeting.get("serverInfo").unwrap_or(stateless_info)), info);
+        assert_eq!(client.greeting["capabilities"], json!({ "tools": {}, "logging": {} }));
         let list = client.result("tools/list", json!({})).await;
         assert_eq!(
             keys(&list),
-            if revision == STATELESS {
-                "cacheScope tools ttlMs"
-            } else {
-                "tools"
-            }
+            if revision == STATELESS { "cacheScope tools ttlMs" } else { "tools" }
         );
         assert_eq!(keys(&list["tools"][0]), tool, "{revision}");
         let called = client.call("page", json!({ "number": 2.0 })).await;
@@ -129,23 +103,14 @@ async fn a_generated_schema_holds_nothing_that_hosts_trip_on() {
 #[tokio::test]
 async fn only_a_stateless_client_gets_structured_output_that_is_no_object() {
     for (revision, expected) in [("2025-11-25", None), (STATELESS, Some(json!([1])))] {
-        let mut client = connect(
-            server().tool("list", "", async || Structured(vec![1])),
-            revision,
-        )
-        .await;
+        let mut client =
+            connect(server().tool("list", "", async || Structured(vec![1])), revision).await;
         assert_eq!(
-            client
-                .call("list", json!({}))
-                .await
-                .get("structuredContent"),
+            client.call("list", json!({})).await.get("structuredContent"),
             expected.as_ref()
         );
         let list = client.result("tools/list", json!({})).await;
-        assert_eq!(
-            list["tools"][0].get("outputSchema").is_some(),
-            expected.is_some()
-        );
+        assert_eq!(list["tools"][0].get("outputSchema").is_some(), expected.is_some());
     }
 }
 
@@ -192,84 +157,51 @@ async fn failures_take_the_form_that_the_revision_asks_for() {
     for revision in REVISIONS {
         let server = server()
             .tool("page", "", async |_: Page| ())
-            .tool("ordinary", "", async || -> Result<String> {
-                Ok("x".parse::<u8>()?.to_string())
-            })
-            .tool("coded", "", async || {
-                Err::<(), _>(RpcError::new(7, "seven"))
-            });
+            .tool("ordinary", "", async || -> Result<String> { Ok("x".parse::<u8>()?.to_string()) })
+            .tool("coded", "", async || Err::<(), _>(RpcError::new(7, "seven")));
         let mut client = connect(server, revision).await;
         let mut call = async |params| client.ask("tools/call", params).await;
 
         let too_large = call(json!({ "name": "page", "arguments": { "number": 301 } })).await;
         if revision < "2025-11-25" {
-            assert_error(
-                &too_large,
-                -32602,
-                "`number`: expected at most 300, found 301",
-            );
+            assert_error(&too_large, -32602, "`number`: expected at most 300, found 301");
         } else {
             assert_eq!(too_large["result"]["isError"], true);
         }
         let ordinary = call(json!({ "name": "ordinary" })).await;
         assert_eq!(
-            (
-                crate::child::text(&ordinary),
-                &ordinary["result"]["isError"]
-            ),
+            (crate::child::text(&ordinary), &ordinary["result"]["isError"]),
             ("invalid digit found in string", &json!(true))
         );
         assert_error(&call(json!({ "name": "coded" })).await, 7, "seven");
-        assert_error(
-            &call(json!({ "name": "nope" })).await,
-            -32602,
-            "unknown tool `nope`",
-        );
+        assert_error(&call(json!({ "name": "nope" })).await, -32602, "unknown tool `nope`");
         assert_error(
             &call(json!({ "name": "page", "arguments": [] })).await,
             -32602,
             "`arguments`",
         );
         assert_error(&call(json!({})).await, -32602, "`name`");
-        assert_error(
-            &client.ask("prompts/list", json!({})).await,
-            -32601,
-            "prompts/list",
-        );
+        assert_error(&client.ask("prompts/list", json!({})).await, -32601, "prompts/list");
     }
 }
 
 #[tokio::test]
 async fn the_envelope_is_checked() {
     let mut client = connect(server().tool("t", "", async || ()), STATELESS).await;
-    for removed in [
-        "ping",
-        "initialize",
-        "logging/setLevel",
-        "resources/subscribe",
-    ] {
+    for removed in ["ping", "initialize", "logging/setLevel", "resources/subscribe"] {
         assert_error(&client.ask(removed, json!({})).await, -32601, removed);
     }
     let mut meta = crate::client::envelope(json!({}));
     meta["io.modelcontextprotocol/protocolVersion"] = json!("2025-11-25");
-    client
-        .send(&request(1, "tools/list", json!({ "_meta": meta })))
-        .await;
+    client.send(&request(1, "tools/list", json!({ "_meta": meta }))).await;
     let error = client.receive().await["error"].take();
     assert_eq!(
         (&error["code"], &error["data"]),
-        (
-            &json!(-32022),
-            &json!({ "supported": [STATELESS], "requested": "2025-11-25" })
-        )
+        (&json!(-32022), &json!({ "supported": [STATELESS], "requested": "2025-11-25" }))
     );
 
     client
-        .send(&request(
-            1,
-            "tools/list",
-            json!({ "_meta": crate::client::envelope(Value::Null) }),
-        ))
+        .send(&request(1, "tools/list", json!({ "_meta": crate::client::envelope(Value::Null) })))
         .await;
     assert_error(&client.receive().await, -32602, "clientCapabilities");
 }
@@ -277,9 +209,9 @@ async fn the_envelope_is_checked() {
 #[tokio::test]
 async fn lists_come_in_pages_in_the_order_added() {
     let names = ["e", "d", "c", "b", "a"];
-    let server = names.iter().fold(server().page_size(2), |server, name| {
-        server.tool(*name, "", async || ())
-    });
+    let server = names
+        .iter()
+        .fold(server().page_size(2), |server, name| server.tool(*name, "", async || ()));
     let mut client = connect(server, "2025-11-25").await;
     let (mut params, mut pages) = (Some(json!({})), Vec::new());
     while let Some(next) = params {
@@ -292,17 +224,10 @@ async fn lists_come_in_pages_in_the_order_added() {
                 .map(|tool| tool["name"].as_str().unwrap())
                 .collect::<String>(),
         );
-        params = page
-            .get("nextCursor")
-            .map(|cursor| json!({ "cursor": cursor }));
+        params = page.get("nextCursor").map(|cursor| json!({ "cursor": cursor }));
     }
     assert_eq!(pages, ["ed", "cb", "a"]);
-    for cursor in [
-        json!("3"),
-        json!(""),
-        json!(1),
-        json!(usize::MAX.to_string()),
-    ] {
+    for cursor in [json!("3"), json!(""), json!(1), json!(usize::MAX.to_string())] {
         assert_error(
             &client.ask("tools/list", json!({ "cursor": cursor })).await,
             -32602,
@@ -314,43 +239,26 @@ async fn lists_come_in_pages_in_the_order_added() {
 #[tokio::test]
 async fn resources_are_read_by_uri_or_template() {
     for (revision, not_found) in [("2025-11-25", -32002), (STATELESS, -32602)] {
-        let pages = Resource::new(
-            "book://{number}{?label}",
-            "page",
-            async |Page { number, label }| (number < 9).then(|| format!("{number} {label:?}")),
-        );
+        let pages =
+            Resource::new("book://{number}{?label}", "page", async |Page { number, label }| {
+                (number < 9).then(|| format!("{number} {label:?}"))
+            });
         let cover = Resource::new("book://cover", "cover", async || vec![1u8, 2])
             .cache(Cache::public(Duration::from_secs(2)));
-        let mut client = connect(
-            server().with(pages.mime_type("text/plain")).with(cover),
-            revision,
-        )
-        .await;
+        let mut client =
+            connect(server().with(pages.mime_type("text/plain")).with(cover), revision).await;
 
         assert_eq!(
             client.result("resources/list", json!({})).await["resources"],
             json!([{ "uri": "book://cover", "name": "cover" }])
         );
         let templates = client.result("resources/templates/list", json!({})).await;
-        assert_eq!(
-            templates["resourceTemplates"][0]["uriTemplate"],
-            "book://{number}{?label}"
-        );
+        assert_eq!(templates["resourceTemplates"][0]["uriTemplate"], "book://{number}{?label}");
 
-        let cover = client
-            .result("resources/read", json!({ "uri": "book://cover" }))
-            .await;
-        assert_eq!(
-            cover["contents"],
-            json!([{ "uri": "book://cover", "blob": "AQI=" }])
-        );
-        assert_eq!(
-            cover.get("ttlMs"),
-            (revision == STATELESS).then_some(&json!(2000))
-        );
-        let page = client
-            .result("resources/read", json!({ "uri": "book://7?label=12" }))
-            .await;
+        let cover = client.result("resources/read", json!({ "uri": "book://cover" })).await;
+        assert_eq!(cover["contents"], json!([{ "uri": "book://cover", "blob": "AQI=" }]));
+        assert_eq!(cover.get("ttlMs"), (revision == STATELESS).then_some(&json!(2000)));
+        let page = client.result("resources/read", json!({ "uri": "book://7?label=12" })).await;
         assert_eq!(
             page["contents"],
             json!([{ "uri": "book://7?label=12", "mimeType": "text/plain", "text": "7 Some(\"12\")" }])
@@ -362,9 +270,7 @@ async fn resources_are_read_by_uri_or_template() {
             assert_eq!(reply["error"]["data"]["uri"], uri);
         }
         assert_error(
-            &client
-                .ask("resources/read", json!({ "uri": "book://x" }))
-                .await,
+            &client.ask("resources/read", json!({ "uri": "book://x" })).await,
             -32602,
             "`number`: expected an integer",
         );
@@ -374,31 +280,20 @@ async fn resources_are_read_by_uri_or_template() {
 #[tokio::test]
 async fn prompts_list_convert_and_complete_their_arguments() {
     let prompt = Prompt::new("read", "Read", async |page: Page| {
-        vec![
-            Message::user("Read"),
-            Message::assistant(page.number.to_string()),
-        ]
+        vec![Message::user("Read"), Message::assistant(page.number.to_string())]
     })
     .complete(async |typed: Completing| {
-        (0..150)
-            .map(|n| format!("{}{n}{}", typed.value, typed.others["label"]))
-            .collect::<Vec<_>>()
+        (0..150).map(|n| format!("{}{n}{}", typed.value, typed.others["label"])).collect::<Vec<_>>()
     });
-    let mut client = connect(
-        server().with(prompt).prompt("plain", "", async || "Hi"),
-        "2025-11-25",
-    )
-    .await;
+    let mut client =
+        connect(server().with(prompt).prompt("plain", "", async || "Hi"), "2025-11-25").await;
 
     assert_eq!(
         client.result("prompts/list", json!({})).await["prompts"][0]["arguments"],
         json!([{ "name": "number", "description": "Which one", "required": true }, { "name": "label", "required": false }]),
     );
     let got = client
-        .result(
-            "prompts/get",
-            json!({ "name": "read", "arguments": { "number": "12" } }),
-        )
+        .result("prompts/get", json!({ "name": "read", "arguments": { "number": "12" } }))
         .await;
     assert_eq!(
         got["messages"][1],
@@ -413,14 +308,8 @@ async fn prompts_list_convert_and_complete_their_arguments() {
     let params = |name| json!({ "ref": { "type": "ref/prompt", "name": name }, "argument": { "name": "number", "value": "1" }, "context": { "arguments": { "label": "x" } } });
     let completion =
         client.result("completion/complete", params("read")).await["completion"].take();
-    assert_eq!(
-        (&completion["values"][99], completion["values"].get(100)),
-        (&json!("199x"), None)
-    );
-    assert_eq!(
-        (&completion["total"], &completion["hasMore"]),
-        (&json!(150), &json!(true))
-    );
+    assert_eq!((&completion["values"][99], completion["values"].get(100)), (&json!("199x"), None));
+    assert_eq!((&completion["total"], &completion["hasMore"]), (&json!(150), &json!(true)));
     assert_eq!(
         client.result("completion/complete", params("plain")).await["completion"]["values"],
         json!([])
@@ -438,46 +327,27 @@ async fn progress_and_logs_come_only_as_asked_and_before_the_reply() {
         context.client_info()["name"].to_string()
     };
     for (revision, meta, expected) in [
-        (
-            "2025-11-25",
-            json!({ "progressToken": "t" }),
-            json!([1.0, 2.0, "warning"]),
-        ),
+        ("2025-11-25", json!({ "progressToken": "t" }), json!([1.0, 2.0, "warning"])),
         ("2025-06-18", json!({}), json!(["debug", "warning"])),
         (STATELESS, json!({}), json!([])),
-        (
-            STATELESS,
-            json!({ "io.modelcontextprotocol/logLevel": "info" }),
-            json!(["warning"]),
-        ),
+        (STATELESS, json!({ "io.modelcontextprotocol/logLevel": "info" }), json!(["warning"])),
     ] {
         let mut client = connect(server().tool("work", "", work), revision).await;
         if revision == "2025-06-18" {
             assert_error(
-                &client
-                    .ask("logging/setLevel", json!({ "level": "loud" }))
-                    .await,
+                &client.ask("logging/setLevel", json!({ "level": "loud" })).await,
                 -32602,
                 "`level`",
             );
-            client
-                .result("logging/setLevel", json!({ "level": "debug" }))
-                .await;
+            client.result("logging/setLevel", json!({ "level": "debug" })).await;
         }
-        let (mut message, mut seen) = (
-            client
-                .ask("tools/call", json!({ "name": "work", "_meta": meta }))
-                .await,
-            Vec::new(),
-        );
+        let (mut message, mut seen) =
+            (client.ask("tools/call", json!({ "name": "work", "_meta": meta })).await, Vec::new());
         while let Some(params) = message.get("params") {
             seen.push(params.get("progress").unwrap_or(&params["level"]).clone());
             message = client.receive().await;
         }
-        assert_eq!(
-            (json!(seen), crate::child::text(&message)),
-            (expected, "\"tests\"")
-        );
+        assert_eq!((json!(seen), crate::child::text(&message)), (expected, "\"tests\""));
     }
 }
 
@@ -490,13 +360,9 @@ async fn after_a_handshake_list_changes_need_no_subscription() {
         client.greeting["capabilities"]["resources"],
         json!({ "listChanged": true, "subscribe": true })
     );
-    client
-        .result("resources/subscribe", json!({ "uri": "a://1" }))
-        .await;
+    client.result("resources/subscribe", json!({ "uri": "a://1" })).await;
     assert_error(
-        &client
-            .ask("resources/subscribe", json!({ "uri": "x".repeat(100) }))
-            .await,
+        &client.ask("resources/subscribe", json!({ "uri": "x".repeat(100) })).await,
         -31000,
         "max_subscribed_bytes",
     );
@@ -504,29 +370,15 @@ async fn after_a_handshake_list_changes_need_no_subscription() {
     handle.add(Tool::new("new", "", async || ()));
     handle.resource_updated("a://2");
     handle.resource_updated("a://1");
-    assert_eq!(
-        client.receive().await["method"],
-        "notifications/tools/list_changed"
-    );
+    assert_eq!(client.receive().await["method"], "notifications/tools/list_changed");
     assert_eq!(client.receive().await["params"], json!({ "uri": "a://1" }));
-    assert_eq!(
-        client.result("tools/list", json!({})).await["tools"][0]["name"],
-        "new"
-    );
+    assert_eq!(client.result("tools/list", json!({})).await["tools"][0]["name"], "new");
 
-    client
-        .result("resources/unsubscribe", json!({ "uri": "a://1" }))
-        .await;
+    client.result("resources/unsubscribe", json!({ "uri": "a://1" })).await;
     handle.resource_updated("a://1");
     assert!(!handle.remove_prompt("none") && handle.remove_tool("new"));
-    assert_eq!(
-        client.receive().await["method"],
-        "notifications/tools/list_changed"
-    );
-    assert_eq!(
-        client.result("tools/list", json!({})).await["tools"],
-        json!([])
-    );
+    assert_eq!(client.receive().await["method"], "notifications/tools/list_changed");
+    assert_eq!(client.result("tools/list", json!({})).await["tools"], json!([]));
 }
 
 #[tokio::test]
@@ -539,13 +391,7 @@ async fn a_stateless_client_hears_only_what_it_listens_for() {
         ("tools", json!({ "toolsListChanged": true })),
         ("one", json!({ "resourceSubscriptions": ["a://1"] })),
     ] {
-        client
-            .start(
-                id,
-                "subscriptions/listen",
-                json!({ "notifications": filter }),
-            )
-            .await;
+        client.start(id, "subscriptions/listen", json!({ "notifications": filter })).await;
         assert_eq!(
             client.receive().await["params"],
             json!({ "notifications": filter, "_meta": tag(id) })
@@ -554,14 +400,8 @@ async fn a_stateless_client_hears_only_what_it_listens_for() {
     handle.add(Prompt::new("unheard", "", async || ""));
     handle.add(Tool::new("new", "", async || ()));
     handle.resource_updated("a://1");
-    assert_eq!(
-        client.receive().await["params"],
-        json!({ "_meta": tag("tools") })
-    );
-    assert_eq!(
-        client.receive().await["params"],
-        json!({ "uri": "a://1", "_meta": tag("one") })
-    );
+    assert_eq!(client.receive().await["params"], json!({ "_meta": tag("tools") }));
+    assert_eq!(client.receive().await["params"], json!({ "uri": "a://1", "_meta": tag("one") }));
 
     client.send(&cancel("tools")).await;
     client.result("tools/list", json!({})).await;

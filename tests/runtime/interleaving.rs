@@ -58,11 +58,7 @@ fn line(id: usize, step: &Step) -> Vec<u8> {
         }
         Step::Cancel(back) => cancel(id.saturating_sub(*back)).to_string(),
         Step::Refused(is_long) => {
-            let filler = if *is_long {
-                "x".repeat(500)
-            } else {
-                r"\n\ud83d".into()
-            };
+            let filler = if *is_long { "x".repeat(500) } else { r"\n\ud83d".into() };
             format!(r#"{{"method":"ping","params":{{"a":"{filler}"}},"jsonrpc":"2.0","id":{id}}}"#)
         }
         Step::Junk(bytes) => return [bytes, &b"\n"[..]].concat(),
@@ -77,13 +73,8 @@ async fn exchange(
     read_size: usize,
     read_pause_ms: u64,
 ) -> Vec<u8> {
-    let limits = Limits::default()
-        .max_line_bytes(400)
-        .max_in_flight(6)
-        .max_unsent_bytes(700);
-    let server = Server::new("test", "1")
-        .limits(limits)
-        .tool("work", "", work);
+    let limits = Limits::default().max_line_bytes(400).max_in_flight(6).max_unsent_bytes(700);
+    let server = Server::new("test", "1").limits(limits).tool("work", "", work);
     let ((mut input, reader), (writer, mut output)) =
         (tokio::io::duplex(write_size), tokio::io::duplex(read_size));
     let send = async move {
@@ -108,9 +99,8 @@ async fn exchange(
         received
     };
     let all = async { tokio::join!(server.serve(reader, writer), send, receive) };
-    let (served, (), received) = tokio::time::timeout(Duration::from_secs(100_000), all)
-        .await
-        .expect("a hang");
+    let (served, (), received) =
+        tokio::time::timeout(Duration::from_secs(100_000), all).await.expect("a hang");
     served.unwrap();
     received
 }

@@ -8,13 +8,8 @@ use crate::child::{Host, KINDS, Kind, MIB, assert_error, call, cancel, request, 
 
 fn status(host: &Host, field: &str) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{}/status", host.child.id())).unwrap();
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field))
-        .unwrap();
-    line.trim_matches(|character: char| !character.is_ascii_digit())
-        .parse()
-        .unwrap()
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim_matches(|character: char| !character.is_ascii_digit()).parse().unwrap()
 }
 
 fn heap(host: &Host) -> usize {
@@ -56,9 +51,7 @@ fn a_large_message_is_served_and_its_memory_given_back() {
         host.write(&line);
         assert!(host.line().len() > 20 * MIB - 11);
         // Pings must not count as being busy.
-        wait_until("it shrinks", || {
-            host.until_pong().is_empty() && heap(&host) < before + MIB / 2
-        });
+        wait_until("it shrinks", || host.until_pong().is_empty() && heap(&host) < before + MIB / 2);
         assert_eq!(pipe_size(&host), usual_pipe_size);
     }
 }
@@ -88,11 +81,7 @@ fn a_slow_reader_pauses_the_server_and_then_gets_every_reply() {
         wait_until("replies pile up", || heap(&host) > 8 * MIB);
         std::thread::sleep(Duration::from_millis(300));
         assert!((0..600).all(|_| host.line().len() > 100_000));
-        assert!(
-            peak(&host) - before < 40 * MIB,
-            "{tool}: {}",
-            peak(&host) - before
-        );
+        assert!(peak(&host) - before < 40 * MIB, "{tool}: {}", peak(&host) - before);
         writer.join().unwrap();
         assert!(host.until_pong().is_empty());
     }
@@ -103,9 +92,8 @@ fn a_flood_of_log_messages_is_dropped_and_the_reply_is_not() {
     let mut host = Host::start(Kind::Pipe);
     let before = peak(&host);
     host.send(&call(1, "chatter", json!({ "n": 60_000 })));
-    let notifications = std::iter::repeat_with(|| host.line())
-        .take_while(|line| !line.contains("result"))
-        .count();
+    let notifications =
+        std::iter::repeat_with(|| host.line()).take_while(|line| !line.contains("result")).count();
     assert!((3_000..5_000).contains(&notifications), "{notifications}");
     assert!(peak(&host) - before < 40 * MIB);
 }
@@ -135,14 +123,7 @@ fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
 
     let templates = [
         (1, call("ID", "block", json!({ "n": 0 }))),
-        (
-            1,
-            call(
-                "ID",
-                "echo",
-                json!({ "text": "\"quoted\"\n한글".repeat(500) }),
-            ),
-        ),
+        (1, call("ID", "echo", json!({ "text": "\"quoted\"\n한글".repeat(500) }))),
         (60, call("ID", "sleep", json!({ "n": 1 }))),
         (20, call("ID", "echo", json!({ "text": 5 }))),
         (20, request("ID", "unknown", json!({}))),
@@ -150,10 +131,8 @@ fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
         (100, request("ID", "ping", json!({}))),
         (296, call("ID", "echo", json!({ "text": "hello" }))),
     ];
-    let mut lines: Vec<_> = templates
-        .iter()
-        .flat_map(|(weight, message)| vec![message.to_string(); *weight])
-        .collect();
+    let mut lines: Vec<_> =
+        templates.iter().flat_map(|(weight, message)| vec![message.to_string(); *weight]).collect();
     lines.push(format!(
         "{}\n{}\n{}",
         call("gone", "sleep", json!({ "n": 9999 })),
@@ -194,9 +173,7 @@ fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
     let fresh = heap(&host);
     run(&mut host, 0..WINDOW);
     let warm = settled(&host);
-    (0..REQUESTS)
-        .step_by(WINDOW)
-        .for_each(|start| run(&mut host, start..start + WINDOW));
+    (0..REQUESTS).step_by(WINDOW).for_each(|start| run(&mut host, start..start + WINDOW));
     let after = settled(&host);
     println!(
         "heap in KiB: {} fresh, {} warm, {} after {REQUESTS} requests",
@@ -205,9 +182,6 @@ fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
         after / 1024
     );
     assert!(after < warm + MIB / 2);
-    assert_eq!(
-        text(&host.ask(&call(1, "echo", json!({ "text": "end" })))),
-        "end"
-    );
+    assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "end" })))), "end");
     assert!(host.rest().is_empty());
 }

@@ -34,9 +34,8 @@ fn frame<'a>(chunks: impl Iterator<Item = &'a [u8]>) -> Vec<Option<Vec<u8>>> {
 
 fn text() -> impl Strategy<Value = String> {
     let awkward = prop::sample::select(
-        &[
-            '"', '\\', '/', '\n', '\0', '\u{7f}', '\u{2028}', '\u{2029}', '…', '한', '🦀', 'a', '1',
-        ][..],
+        &['"', '\\', '/', '\n', '\0', '\u{7f}', '\u{2028}', '\u{2029}', '…', '한', '🦀', 'a', '1']
+            [..],
     );
     prop::collection::vec(prop_oneof![awkward, any::<char>()], 0..80).prop_map(String::from_iter)
 }
@@ -61,11 +60,7 @@ fn value() -> impl Strategy<Value = Value> {
 /// As Python writes it by default.
 fn with_ascii_only(json: &str) -> String {
     let escape = |unit: u16| {
-        if unit < 0x80 {
-            char::from(unit as u8).into()
-        } else {
-            format!("\\u{unit:04x}")
-        }
+        if unit < 0x80 { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") }
     };
     json.encode_utf16().map(escape).collect()
 }
@@ -132,24 +127,10 @@ fn json_that_was_written_over_several_lines_goes_out_on_one() {
 
 #[test]
 fn a_malformed_number_is_not_repaired() {
-    for number in [
-        "01",
-        "1.",
-        "-",
-        "1e",
-        ".5",
-        "+1",
-        "1.2.3",
-        "0123456789012345678901234567890",
-    ] {
+    for number in ["01", "1.", "-", "1e", ".5", "+1", "1.2.3", "0123456789012345678901234567890"] {
         let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"m","params":[{number}]}}"#);
-        let refusal = Parser::new(8)
-            .parse_slice(line.as_bytes(), |message| message.map(drop))
-            .unwrap_err();
-        assert_eq!(
-            (refusal.id, refusal.error.code),
-            (Some(Id::Integer(1)), -32700),
-            "{number}"
-        );
+        let refusal =
+            Parser::new(8).parse_slice(line.as_bytes(), |message| message.map(drop)).unwrap_err();
+        assert_eq!((refusal.id, refusal.error.code), (Some(Id::Integer(1)), -32700), "{number}");
     }
 }

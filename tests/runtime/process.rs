@@ -36,10 +36,7 @@ fn whatever_is_printed_lands_on_stderr() {
         let mut host = Host::connect(kind, test_server().env("BANNER", "1"));
         assert_eq!(text(&host.ask(&call(1, "pollute", json!({})))), "done");
         assert_eq!(host.rest(), [Value::Null; 0]);
-        assert!(
-            host.finish()
-                .starts_with("starting up\nfrom println\nfrom a child\n")
-        );
+        assert!(host.finish().starts_with("starting up\nfrom println\nfrom a child\n"));
     }
 }
 
@@ -60,28 +57,15 @@ fn files_and_the_null_device_work() {
     input.write_all(script().as_bytes()).unwrap();
     input.rewind().unwrap();
     let run = |input: &File, output: Stdio| {
-        test_server()
-            .stdin(input.try_clone().unwrap())
-            .stdout(output)
-            .status()
+        test_server().stdin(input.try_clone().unwrap()).stdout(output).status()
     };
-    assert!(
-        run(&input, output.try_clone().unwrap().into())
-            .unwrap()
-            .success()
-    );
+    assert!(run(&input, output.try_clone().unwrap().into()).unwrap().success());
     output.rewind().unwrap();
     assert_script_answered(output);
 
     input.rewind().unwrap();
     assert!(run(&input, Stdio::null()).unwrap().success());
-    assert!(
-        test_server()
-            .stdin(Stdio::null())
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(test_server().stdin(Stdio::null()).status().unwrap().success());
 }
 
 #[test]
@@ -100,11 +84,8 @@ fn a_terminal_works_whether_or_not_it_blocks() {
         modes.local_modes -= LocalModes::ECHO;
         tcsetattr(&terminal, OptionalActions::Now, &modes).unwrap();
 
-        let mut child = test_server()
-            .stdin(terminal.try_clone().unwrap())
-            .stdout(terminal)
-            .spawn()
-            .unwrap();
+        let mut child =
+            test_server().stdin(terminal.try_clone().unwrap()).stdout(terminal).spawn().unwrap();
         let mut master = File::from(master);
         master.write_all(script().as_bytes()).unwrap();
         assert_script_answered(Bounded(master.try_clone().unwrap()));
@@ -117,13 +98,7 @@ fn a_terminal_works_whether_or_not_it_blocks() {
 fn a_named_pipe_ends_even_if_its_writer_left_first() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("fifo");
-    assert!(
-        Command::new("mkfifo")
-            .arg(&path)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
     let reader = rustix::fs::open(&path, OFlags::NONBLOCK | OFlags::CLOEXEC, 0.into()).unwrap();
     std::fs::write(&path, script()).unwrap();
     assert_script_answered(&test_server().stdin(reader).output().unwrap().stdout[..]);
@@ -131,25 +106,18 @@ fn a_named_pipe_ends_even_if_its_writer_left_first() {
 
 #[test]
 fn flags_shared_with_others_are_never_changed() {
-    for (kind, flags) in KINDS
-        .into_iter()
-        .flat_map(|kind| [(kind, OFlags::empty()), (kind, OFlags::NONBLOCK)])
+    for (kind, flags) in
+        KINDS.into_iter().flat_map(|kind| [(kind, OFlags::empty()), (kind, OFlags::NONBLOCK)])
     {
         let ((stdin, input), (output, stdout)) = (kind.pair(), kind.pair());
         let shared = [&stdin, &stdout].map(|end| end.try_clone().unwrap());
-        shared
-            .iter()
-            .for_each(|end| fcntl_setfl(end, flags).unwrap());
+        shared.iter().for_each(|end| fcntl_setfl(end, flags).unwrap());
         let mut child = test_server().stdin(stdin).stdout(stdout).spawn().unwrap();
 
         let mut input = File::from(input);
         input.write_all(script().as_bytes()).unwrap();
         assert_script_answered(Bounded(output.try_clone().unwrap().into()));
-        assert!(
-            shared
-                .iter()
-                .all(|end| fcntl_getfl(end).unwrap() & OFlags::NONBLOCK == flags)
-        );
+        assert!(shared.iter().all(|end| fcntl_getfl(end).unwrap() & OFlags::NONBLOCK == flags));
         drop(input);
         assert!(child.wait().unwrap().success());
     }
@@ -159,11 +127,8 @@ fn flags_shared_with_others_are_never_changed() {
 fn one_socket_may_be_both_stdin_and_stdout() {
     let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
     let theirs = OwnedFd::from(theirs);
-    let mut child = test_server()
-        .stdin(theirs.try_clone().unwrap())
-        .stdout(theirs)
-        .spawn()
-        .unwrap();
+    let mut child =
+        test_server().stdin(theirs.try_clone().unwrap()).stdout(theirs).spawn().unwrap();
     ours.write_all(script().as_bytes()).unwrap();
     ours.shutdown(std::net::Shutdown::Write).unwrap();
     assert_script_answered(Bounded(OwnedFd::from(ours).into()));
@@ -174,10 +139,7 @@ fn one_socket_may_be_both_stdin_and_stdout() {
 fn the_server_lives_as_long_as_stdin_is_open() {
     let mut host = Host::start(Kind::Pipe);
     std::thread::sleep(std::time::Duration::from_millis(1500));
-    assert_eq!(
-        text(&host.ask(&call(1, "echo", json!({ "text": "still here" })))),
-        "still here"
-    );
+    assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "still here" })))), "still here");
 }
 
 #[test]
@@ -188,13 +150,7 @@ fn accepted_work_finishes_after_the_end_of_input() {
         host.send(&call(2, "block", json!({ "n": 100 })));
         host.send(&call(3, "late_blob", json!({ "n": 3_000_000 })));
         let replies = host.rest();
-        assert_eq!(
-            replies
-                .iter()
-                .filter(|reply| reply["result"].is_object())
-                .count(),
-            3
-        );
+        assert_eq!(replies.iter().filter(|reply| reply["result"].is_object()).count(), 3);
         assert_eq!(host.finish(), "");
     }
 }
@@ -202,14 +158,10 @@ fn accepted_work_finishes_after_the_end_of_input() {
 #[test]
 fn a_stuck_handler_gets_an_error_at_the_deadline_and_the_exit_is_clean() {
     for runtime in ["UNUSED", "OWN_RUNTIME"] {
-        let mut host = Host::connect(
-            Kind::Pipe,
-            test_server().env("DRAIN_MS", "100").env(runtime, "1"),
-        );
+        let mut host =
+            Host::connect(Kind::Pipe, test_server().env("DRAIN_MS", "100").env(runtime, "1"));
         host.send(&call(1, "block", json!({ "n": FOREVER })));
-        let [reply] = &host.rest()[..] else {
-            panic!("not one reply")
-        };
+        let [reply] = &host.rest()[..] else { panic!("not one reply") };
         assert_error(reply, -32603, "stopped before");
         assert!(host.finish().contains("drain_timeout"));
     }
@@ -259,15 +211,8 @@ fn a_full_or_closed_stderr_never_stalls_serving() {
 #[test]
 fn a_clients_text_stays_text_in_the_log() {
     let mut host = Host::start(Kind::Pipe);
-    host.ask(&call(
-        1,
-        "trace",
-        json!({ "text": "\u{1b}[2Ja\nERROR forged" }),
-    ));
-    assert_eq!(
-        host.finish(),
-        "ERROR test_server: \\u{1b}[2Ja\n    ERROR forged\n"
-    );
+    host.ask(&call(1, "trace", json!({ "text": "\u{1b}[2Ja\nERROR forged" })));
+    assert_eq!(host.finish(), "ERROR test_server: \\u{1b}[2Ja\n    ERROR forged\n");
 }
 
 #[test]
@@ -275,9 +220,7 @@ fn a_clients_text_stays_text_in_the_log() {
 fn the_server_ends_when_only_its_launcher_is_killed() {
     for kind in KINDS {
         let mut launcher = Command::new("sh");
-        launcher
-            .args(["-c", "\"$0\"; exit"])
-            .arg(example("test_server"));
+        launcher.args(["-c", "\"$0\"; exit"]).arg(example("test_server"));
         let mut host = Host::connect(kind, &mut launcher);
         host.child.kill().unwrap();
         assert_eq!(host.ask(&request(1, "ping", json!({})))["id"], 1);

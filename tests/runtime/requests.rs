@@ -31,8 +31,7 @@ fn an_id_comes_back_as_it_was_and_can_be_cancelled() {
     ] {
         host.write(line(id, 1));
         assert!(
-            host.line()
-                .starts_with(&format!(r#"{{"jsonrpc":"2.0","id":{id},"result""#)),
+            host.line().starts_with(&format!(r#"{{"jsonrpc":"2.0","id":{id},"result""#)),
             "{id}"
         );
         host.write(line(id, FOREVER));
@@ -57,31 +56,13 @@ fn two_requests_with_one_id_are_both_answered() {
 fn an_invalid_request_is_refused_under_its_id_if_it_has_a_valid_one() {
     let mut host = Host::start(Kind::Pipe);
     for (message, id) in [
-        (
-            json!({ "jsonrpc": "2.0", "id": 4, "method": 5 }),
-            Some(json!(4)),
-        ),
-        (
-            json!({ "jsonrpc": "1.0", "id": 4, "method": "ping" }),
-            Some(json!(4)),
-        ),
-        (
-            json!({ "jsonrpc": "2.0", "id": 4, "method": "ping", "params": 1 }),
-            Some(json!(4)),
-        ),
+        (json!({ "jsonrpc": "2.0", "id": 4, "method": 5 }), Some(json!(4))),
+        (json!({ "jsonrpc": "1.0", "id": 4, "method": "ping" }), Some(json!(4))),
+        (json!({ "jsonrpc": "2.0", "id": 4, "method": "ping", "params": 1 }), Some(json!(4))),
         (json!({ "jsonrpc": "2.0", "id": "x" }), Some(json!("x"))),
-        (
-            json!({ "jsonrpc": "2.0", "id": null, "method": "ping" }),
-            None,
-        ),
-        (
-            json!({ "jsonrpc": "2.0", "id": 1.5, "method": "ping" }),
-            None,
-        ),
-        (
-            json!({ "jsonrpc": "2.0", "id": {}, "method": "ping" }),
-            None,
-        ),
+        (json!({ "jsonrpc": "2.0", "id": null, "method": "ping" }), None),
+        (json!({ "jsonrpc": "2.0", "id": 1.5, "method": "ping" }), None),
+        (json!({ "jsonrpc": "2.0", "id": {}, "method": "ping" }), None),
     ] {
         let reply = host.ask(&message);
         assert_eq!(
@@ -114,29 +95,17 @@ fn notifications_and_responses_are_never_answered() {
 #[test]
 fn discover_then_initialize_twice_are_all_answered() {
     let mut host = Host::spawn(Kind::Pipe, &mut test_server());
-    assert_error(
-        &host.ask(&request(1, "tools/list", json!({}))),
-        -32602,
-        "`initialize`",
-    );
+    assert_error(&host.ask(&request(1, "tools/list", json!({}))), -32602, "`initialize`");
     let discovered = host.ask(&request(
         2,
         "server/discover",
         json!({ "_meta": crate::client::envelope(json!({})) }),
     ));
-    assert_eq!(
-        discovered["result"]["supportedVersions"],
-        json!(["2026-07-28"])
-    );
-    for (asked, agreed) in [
-        ("2025-06-18", "2025-06-18"),
-        ("2026-07-28", "2025-11-25"),
-        ("1999", "2025-11-25"),
-    ] {
-        assert_eq!(
-            host.ask(&initialize(asked, json!({})))["result"]["protocolVersion"],
-            agreed
-        );
+    assert_eq!(discovered["result"]["supportedVersions"], json!(["2026-07-28"]));
+    for (asked, agreed) in
+        [("2025-06-18", "2025-06-18"), ("2026-07-28", "2025-11-25"), ("1999", "2025-11-25")]
+    {
+        assert_eq!(host.ask(&initialize(asked, json!({})))["result"]["protocolVersion"], agreed);
     }
 }
 
@@ -145,10 +114,7 @@ fn a_bad_argument_is_named_with_what_was_expected() {
     let mut host = Host::start(Kind::Pipe);
     let reply = host.ask(&call(1, "echo", json!({ "text": 5 })));
     assert_eq!(reply["result"]["isError"], true);
-    assert_eq!(
-        text(&reply),
-        "invalid arguments: `text`: expected a string, found 5"
-    );
+    assert_eq!(text(&reply), "invalid arguments: `text`: expected a string, found 5");
 }
 
 #[test]
@@ -168,13 +134,7 @@ fn nothing_follows_a_cancel_or_a_reply() {
             let own =
                 |message: &Value| message["id"] == id || message["params"]["progressToken"] == id;
             assert!(messages.iter().all(own), "{messages:?}");
-            assert!(
-                messages
-                    .iter()
-                    .rev()
-                    .skip(1)
-                    .all(|message| message.get("id").is_none())
-            );
+            assert!(messages.iter().rev().skip(1).all(|message| message.get("id").is_none()));
             last_words.extend(messages.last().cloned());
         }
         assert!(!last_words.is_empty());
@@ -204,21 +164,11 @@ fn at_full_load_the_excess_is_refused_and_the_rest_is_still_heard() {
         host.flood((1..=10_000).map(|id| call(id, "sleep", json!({ "n": FOREVER })).to_string()))
             .join()
             .unwrap();
-        let [refused] = &host.until_pong()[..] else {
-            panic!("not exactly one was refused")
-        };
+        let [refused] = &host.until_pong()[..] else { panic!("not exactly one was refused") };
         assert_eq!(refused["id"], 10_000);
-        assert_error(
-            refused,
-            -31000,
-            "10000 requests are in flight (max_in_flight)",
-        );
+        assert_error(refused, -31000, "10000 requests are in flight (max_in_flight)");
 
-        host.write(format!(
-            "{}\n{}\n",
-            cancel(1),
-            call("room", "echo", json!({ "text": "yes" }))
-        ));
+        host.write(format!("{}\n{}\n", cancel(1), call("room", "echo", json!({ "text": "yes" }))));
         assert_eq!(text(&host.receive()), "yes");
         host.send(&call(1, "sleep", json!({ "n": FOREVER })));
         let answer = json!({ "action": "accept", "content": { "text": "heard" } });
@@ -233,15 +183,9 @@ fn at_full_load_the_excess_is_refused_and_the_rest_is_still_heard() {
 fn held_bytes_are_bounded() {
     let mut host = Host::connect(Kind::Pipe, test_server().env("MAX_HELD_BYTES", "25000"));
     for id in 1..=4 {
-        host.send(&call(
-            id,
-            "hold",
-            json!({ "n": FOREVER, "text": "x".repeat(10_000) }),
-        ));
+        host.send(&call(id, "hold", json!({ "n": FOREVER, "text": "x".repeat(10_000) })));
     }
-    let [refused] = &host.until_pong()[..] else {
-        panic!("not exactly one was refused")
-    };
+    let [refused] = &host.until_pong()[..] else { panic!("not exactly one was refused") };
     assert_error(refused, -31000, "25000 bytes (max_held_bytes)");
 }
 
@@ -265,15 +209,10 @@ fn a_panic_fails_its_own_request_only() {
         assert_error(&reply, -32603, "panicked");
         assert!(!reply.to_string().contains("secret"));
     }
-    assert_eq!(
-        text(&host.ask(&call(1, "echo", json!({ "text": "alive" })))),
-        "alive"
-    );
+    assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "alive" })))), "alive");
     let stderr = host.finish();
     assert!(
-        ["early secret", "late secret", "thread secret"]
-            .iter()
-            .all(|words| stderr.contains(words)),
+        ["early secret", "late secret", "thread secret"].iter().all(|words| stderr.contains(words)),
         "{stderr}"
     );
 }
@@ -282,28 +221,16 @@ fn a_panic_fails_its_own_request_only() {
 fn a_batch_is_answered_as_one_array_in_its_own_revision_only() {
     let mut host = Host::connect(
         Kind::Pipe,
-        test_server()
-            .env("MAX_IN_FLIGHT", "5")
-            .env("MAX_LINE_BYTES", "2000"),
+        test_server().env("MAX_IN_FLIGHT", "5").env("MAX_LINE_BYTES", "2000"),
     );
     let ping = request(1, "ping", json!({}));
     assert_error(&host.ask(&json!([ping])), -32600, "batches");
 
     host.ask(&initialize("2025-03-26", json!({})));
     let forever = call(4, "sleep", json!({ "n": FOREVER }));
-    let replies = host.ask(&json!([
-        call(2, "sleep", json!({ "n": 5 })),
-        ping,
-        7,
-        forever,
-        cancel(4)
-    ]));
-    let ids: Vec<_> = replies
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|reply| reply["id"].clone())
-        .collect();
+    let replies =
+        host.ask(&json!([call(2, "sleep", json!({ "n": 5 })), ping, 7, forever, cancel(4)]));
+    let ids: Vec<_> = replies.as_array().unwrap().iter().map(|reply| reply["id"].clone()).collect();
     assert_eq!(ids, [json!(1), Value::Null, json!(2)]);
 
     host.send(&json!([cancel(9)]));
@@ -311,11 +238,7 @@ fn a_batch_is_answered_as_one_array_in_its_own_revision_only() {
     assert_error(&host.ask(&json!([])), -32600, "empty");
     assert_error(&host.ask(&json!(vec![ping; 6])), -32600, "at most 5");
     let blob = |id| call(id, "blob", json!({ "n": 1500 }));
-    assert_error(
-        &host.ask(&json!([blob(1), blob(2)]))[1],
-        -32603,
-        "max_line_bytes",
-    );
+    assert_error(&host.ask(&json!([blob(1), blob(2)]))[1], -32603, "max_line_bytes");
 }
 
 #[test]
@@ -323,10 +246,7 @@ fn replies_that_wait_in_batches_count_as_held() {
     let mut host = Host::spawn(Kind::Pipe, test_server().env("MAX_HELD_BYTES", "25000"));
     host.ask(&initialize("2025-03-26", json!({})));
     let batch = |id| {
-        json!([
-            call(id, "sleep", json!({ "n": FOREVER })),
-            call(9, "blob", json!({ "n": 10_000 }))
-        ])
+        json!([call(id, "sleep", json!({ "n": FOREVER })), call(9, "blob", json!({ "n": 10_000 }))])
     };
     (1..=3).for_each(|id| host.send(&batch(id)));
     assert_error(&host.ask(&cancel(3))[0], -32603, "max_held_bytes");

@@ -16,9 +16,7 @@ async fn client_for(schema: Value) -> Client {
 }
 
 async fn call(client: &mut Client, arguments: Value) -> Value {
-    client
-        .ask("tools/call", json!({ "name": "t", "arguments": arguments }))
-        .await
+    client.ask("tools/call", json!({ "name": "t", "arguments": arguments })).await
 }
 
 fn pick(values: Value) -> impl Strategy<Value = Value> {
@@ -31,27 +29,13 @@ fn keyed(value: impl Strategy<Value = Value>) -> impl Strategy<Value = Value> {
 
 /// Drawn from few enough scalars that schemas and values often agree.
 fn value() -> impl Strategy<Value = Value> + Clone {
-    pick(json!([
-        null,
-        true,
-        0,
-        1,
-        1.0,
-        1.5,
-        -2,
-        4,
-        u64::MAX,
-        "",
-        "a",
-        "한글",
-        "abc"
-    ]))
-    .prop_recursive(2, 8, 3, |inner| {
-        prop_oneof![
-            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            keyed(inner)
-        ]
-    })
+    pick(json!([null, true, 0, 1, 1.0, 1.5, -2, 4, u64::MAX, "", "a", "한글", "abc"]))
+        .prop_recursive(2, 8, 3, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                keyed(inner)
+            ]
+        })
 }
 
 fn keyword(
@@ -75,19 +59,13 @@ fn schema() -> impl Strategy<Value = Value> {
     let plain = prop_oneof![
         keyword("type", pick(types)),
         keyword("const", value()),
-        keyword(
-            "enum",
-            prop::collection::vec(value(), 1..4).prop_map(Value::from)
-        ),
+        keyword("enum", prop::collection::vec(value(), 1..4).prop_map(Value::from)),
         keyword(
             "minimum|maximum|exclusiveMinimum|exclusiveMaximum",
             pick(json!([0, 1, 1.5, u64::MAX - 1]))
         ),
         keyword("multipleOf", pick(json!([2, 0.5]))),
-        keyword(
-            "(min|max)(Length|Items|Properties|Contains)",
-            pick(json!([0, 1, 2]))
-        ),
+        keyword("(min|max)(Length|Items|Properties|Contains)", pick(json!([0, 1, 2]))),
         keyword("pattern", pick(json!(["^a", "c$", "^..$"]))),
         keyword("uniqueItems", pick(json!([true, false]))),
         keyword("required", pick(json!([["a"], ["a", "b"]]))),
@@ -169,30 +147,15 @@ async fn errors_name_the_field_and_what_was_expected() {
             json!({ "airport": "abc" }),
             "`airport`: expected a match for `^[A-Z]{3}$`, found the string \"abc\"",
         ),
-        (
-            json!({ "airport": 1 }),
-            "`airport`: expected a string or null, found 1",
-        ),
-        (
-            json!({ "stops": [1, 2, 3] }),
-            "`stops`: expected at most 2 items, found an array of 3",
-        ),
+        (json!({ "airport": 1 }), "`airport`: expected a string or null, found 1"),
+        (json!({ "stops": [1, 2, 3] }), "`stops`: expected at most 2 items, found an array of 3"),
         (
             json!({ "stops": [{ "by": "Rail", "line": 4 }] }),
             "`stops[0].line`: expected a string, found 4",
         ),
-        (
-            json!({ "stops": [{ "by": "Rail" }] }),
-            "`stops[0].line`: required",
-        ),
-        (
-            json!({ "stops": [{ "by": "Sea" }] }),
-            r#"`stops[0].by`: expected "Air" or "Rail""#,
-        ),
-        (
-            json!({ "class": "Third" }),
-            r#"`class`: expected "Second" or "First""#,
-        ),
+        (json!({ "stops": [{ "by": "Rail" }] }), "`stops[0].line`: required"),
+        (json!({ "stops": [{ "by": "Sea" }] }), r#"`stops[0].by`: expected "Air" or "Rail""#),
+        (json!({ "class": "Third" }), r#"`class`: expected "Second" or "First""#),
         (json!({ "clas": "First" }), "`clas`: not allowed"),
         (
             json!({ "seats": { "1": 1u64 << 32 } }),
@@ -210,17 +173,10 @@ async fn errors_name_the_field_and_what_was_expected() {
 async fn a_schema_that_cannot_be_enforced_lets_nothing_through() {
     for (schema, words) in [
         (json!({ "$ref": "other.json" }), "not in this schema"),
-        (
-            json!({ "properties": { "a": { "pattern": "(?=x)" } } }),
-            "`a`: `pattern`",
-        ),
+        (json!({ "properties": { "a": { "pattern": "(?=x)" } } }), "`a`: `pattern`"),
         (json!({ "unevaluatedItems": false }), "not supported"),
     ] {
-        assert_error(
-            &call(&mut client_for(schema).await, json!({})).await,
-            -32603,
-            words,
-        );
+        assert_error(&call(&mut client_for(schema).await, json!({})).await, -32603, words);
     }
 }
 
@@ -250,10 +206,7 @@ enum Sum {
 async fn a_deep_tagged_enum_is_within_the_bound_wherever_its_tag_stands() {
     let server = Server::new("test", "1").tool("t", "", async |_: Sum| ());
     let mut client = Client::connect(server, "2025-06-18", json!({})).await;
-    let deep = (0..100).fold(
-        json!({ "op": "One" }),
-        |of, _| json!({ "of": of, "op": "Twice" }),
-    );
+    let deep = (0..100).fold(json!({ "op": "One" }), |of, _| json!({ "of": of, "op": "Twice" }));
     assert!(call(&mut client, deep).await["result"].is_object());
 }
 
@@ -261,12 +214,9 @@ async fn a_deep_tagged_enum_is_within_the_bound_wherever_its_tag_stands() {
 async fn white_space_in_a_pattern_is_javascripts() {
     let mut client =
         client_for(json!({ "additionalProperties": { "pattern": r"^\S[.\s]\\s.$" } })).await;
-    for (text, is_valid) in [
-        ("a\u{3000}\\s.", true),
-        ("\u{A0} \\s.", false),
-        ("ab\\s.", false),
-        ("a.\\s\r", false),
-    ] {
+    for (text, is_valid) in
+        [("a\u{3000}\\s.", true), ("\u{A0} \\s.", false), ("ab\\s.", false), ("a.\\s\r", false)]
+    {
         assert_eq!(
             call(&mut client, json!({ "a": text })).await["result"].is_object(),
             is_valid,
@@ -281,22 +231,16 @@ async fn a_result_is_held_to_its_output_schema() {
     struct Nothing;
 
     let server = Server::new("test", "1")
-        .tool("nan", "", async |Nothing| {
-            linewire::mcp::Structured([1.0, f64::NAN])
-        })
+        .tool("nan", "", async |Nothing| linewire::mcp::Structured([1.0, f64::NAN]))
         .with(Tool::new("text", "", async || "plain").output_schema(json!({ "type": "object" })));
     let mut client = Client::connect(server, "2025-11-25", json!({})).await;
-    for (tool, why) in [
-        ("nan", "`[1]`: expected a number, found null"),
-        ("text", "no structured content"),
-    ] {
+    for (tool, why) in
+        [("nan", "`[1]`: expected a number, found null"), ("text", "no structured content")]
+    {
         let result = client.call(tool, json!({})).await;
         assert!(
             result["isError"] == true
-                && result["content"][0]["text"]
-                    .as_str()
-                    .unwrap()
-                    .ends_with(why),
+                && result["content"][0]["text"].as_str().unwrap().ends_with(why),
             "{result}"
         );
     }

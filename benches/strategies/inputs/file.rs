@@ -29,10 +29,7 @@ pub fn read(path: &Path) -> Result<Input> {
         "it is larger than {} MiB; take a sample with `head -n`",
         SIZE_LIMIT / MIB
     );
-    Ok(Input {
-        name: NAME,
-        messages: messages_in(&bytes)?,
-    })
+    Ok(Input { name: NAME, messages: messages_in(&bytes)? })
 }
 
 fn messages_in(bytes: &[u8]) -> Result<Vec<String>> {
@@ -60,10 +57,7 @@ fn messages_in(bytes: &[u8]) -> Result<Vec<String>> {
             format!("line {number} is not one whole JSON-RPC message; write one a line")
         })?;
     }
-    ensure!(
-        !messages.is_empty(),
-        "it holds no messages; write one JSON-RPC message a line"
-    );
+    ensure!(!messages.is_empty(), "it holds no messages; write one JSON-RPC message a line");
     Ok(messages)
 }
 
@@ -124,10 +118,7 @@ pub fn test_reading() {
     for file in [
         format!("{PING}\n{PONG}\n").into_bytes(),
         format!("[{PING}, {PONG}]\n").into_bytes(),
-        from_windows
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect(),
+        from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         from_windows.into_bytes(),
         recording.join("\n").into_bytes(),
     ] {

@@ -42,30 +42,19 @@ pub fn all() -> Vec<Input> {
     vec![
         input("call-2025", |rng, id| small_call(rng, id, false)),
         input("call-2026", |rng, id| small_call(rng, id, true)),
-        input("code-4KiB", |rng, id| {
-            text_result(id, text::code(rng, 4 * KIB))
-        }),
-        input("korean-4KiB", |rng, id| {
-            text_result(id, korean(rng, 4 * KIB))
-        }),
+        input("code-4KiB", |rng, id| text_result(id, text::code(rng, 4 * KIB))),
+        input("korean-4KiB", |rng, id| text_result(id, korean(rng, 4 * KIB))),
         input("tools-list", |rng, id| tool_list(rng, id, 500)),
         input("image-256KiB", |rng, id| image_result(rng, id, 256 * KIB)),
-        input("code-1MiB", |rng, id| {
-            text_result(id, text::code(rng, scaled(MIB)))
-        }),
+        input("code-1MiB", |rng, id| text_result(id, text::code(rng, scaled(MIB)))),
         input("image-16MiB", |rng, id| image_result(rng, id, 16 * MIB)),
-        Input {
-            name: MIX,
-            messages: mix(&mut Rng::with_seed(1)),
-        },
+        Input { name: MIX, messages: mix(&mut Rng::with_seed(1)) },
     ]
 }
 
 /// What small calls are answered with.
 pub fn small_results() -> Input {
-    input("result-small", |rng, id| {
-        text_result(id, rng.u32(..).to_string())
-    })
+    input("result-small", |rng, id| text_result(id, rng.u32(..).to_string()))
 }
 
 fn input(name: &'static str, message: impl Fn(&mut Rng, usize) -> String) -> Input {
@@ -111,18 +100,9 @@ pub fn call(id: usize, tool: &str, arguments: &Value, is_modern: bool) -> String
 
 fn small_call(rng: &mut Rng, id: usize, is_modern: bool) -> String {
     let (tool, arguments) = match rng.u8(..3) {
-        0 => (
-            "add",
-            json!({"a": rng.u16(..), "b": f64::from(rng.u16(..)) / 4.0}),
-        ),
-        1 => (
-            "read",
-            json!({"path": format!("src/{}.rs", text::word(rng))}),
-        ),
-        _ => (
-            "search",
-            json!({"query": text::prose(rng, 8), "limit": rng.u8(1..50)}),
-        ),
+        0 => ("add", json!({"a": rng.u16(..), "b": f64::from(rng.u16(..)) / 4.0})),
+        1 => ("read", json!({"path": format!("src/{}.rs", text::word(rng))})),
+        _ => ("search", json!({"query": text::prose(rng, 8), "limit": rng.u8(1..50)})),
     };
     call(id, tool, &arguments, is_modern)
 }
@@ -142,10 +122,7 @@ fn text_result(id: usize, text: String) -> String {
 
 fn image_result(rng: &mut Rng, id: usize, size: usize) -> String {
     let data = image(rng, scaled(size));
-    result(
-        id,
-        &json!({"content": [{"type": "image", "mimeType": "image/png", "data": data}]}),
-    )
+    result(id, &json!({"content": [{"type": "image", "mimeType": "image/png", "data": data}]}))
 }
 
 fn tool_list(rng: &mut Rng, id: usize, count: usize) -> String {
@@ -176,9 +153,7 @@ fn tool(rng: &mut Rng, number: usize) -> Value {
 
 /// Three-byte characters with few escapes.
 fn korean(rng: &mut Rng, size: usize) -> String {
-    text::fill(size, || {
-        format!("{} ", KOREAN_WORDS[rng.usize(..KOREAN_WORDS.len())])
-    })
+    text::fill(size, || format!("{} ", KOREAN_WORDS[rng.usize(..KOREAN_WORDS.len())]))
 }
 
 /// A compressed image, which is as good as random, in base64.

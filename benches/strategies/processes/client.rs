@@ -73,11 +73,7 @@ impl Child {
     ) -> Result<Self> {
         let ((stdin, requests), (replies, stdout)) = (wire.open()?, wire.open()?);
         let mut command = Command::new(env::current_exe()?);
-        command
-            .arg(SERVE)
-            .arg(serde_json::to_string(&server)?)
-            .stdin(stdin)
-            .stdout(stdout);
+        command.arg(SERVE).arg(serde_json::to_string(&server)?).stdin(stdin).stdout(stdout);
         match allocator {
             Allocator::System => command.env_remove(USE_MIMALLOC.to_str()?),
             Allocator::Mimalloc => command.env(USE_MIMALLOC.to_str()?, "1"),
@@ -130,10 +126,7 @@ impl Child {
             ids.extend(reply["id"].as_u64());
         }
         ids.sort_unstable();
-        ensure!(
-            ids.into_iter().eq(0..burst.calls as u64),
-            "not every call has exactly one reply"
-        );
+        ensure!(ids.into_iter().eq(0..burst.calls as u64), "not every call has exactly one reply");
         Ok(())
     }
 }

@@ -44,10 +44,9 @@ impl Io {
                 Box::new(pipe::Sender::from_file(stdout)?),
             ),
             Self::TokioStdin => (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())),
-            Self::ReaderThread => (
-                Box::new(ReaderThread::spawn(stdin)),
-                Box::new(Blocking(stdout)),
-            ),
+            Self::ReaderThread => {
+                (Box::new(ReaderThread::spawn(stdin)), Box::new(Blocking(stdout)))
+            }
             Self::Blocking => (Box::new(Blocking(stdin)), Box::new(Blocking(stdout))),
         })
     }
@@ -70,15 +69,11 @@ impl ReaderThread {
         thread::spawn(move || {
             let mut buffer = vec![0; FULL_READ];
             while let Ok(count @ 1..) = stdin.read(&mut buffer)
-                && sender
-                    .blocking_send(Bytes::copy_from_slice(&buffer[..count]))
-                    .is_ok()
-            {}
+                && sender.blocking_send(Bytes::copy_from_slice(&buffer[..count])).is_ok()
+            {
+            }
         });
-        Self {
-            chunks,
-            current: Bytes::new(),
-        }
+        Self { chunks, current: Bytes::new() }
     }
 }
 

@@ -81,73 +81,35 @@ pub fn run(suite: &mut Suite) {
         io("reader-thread", Io::ReaderThread),
         io("blocking", Io::Blocking),
     ];
-    compare(
-        suite,
-        "transport",
-        &transports,
-        &both,
-        &[&add_1, &add_64, &echo],
-    );
+    compare(suite, "transport", &transports, &both, &[&add_1, &add_64, &echo]);
 
-    let dispatch = |name, dispatch| {
-        bare(
-            name,
-            Setup {
-                dispatch,
-                ..BASELINE
-            },
-        )
-    };
+    let dispatch = |name, dispatch| bare(name, Setup { dispatch, ..BASELINE });
     let dispatchers = [
         dispatch("poll-first", Dispatch::PollFirst),
         dispatch("task-each", Dispatch::TaskEach),
         dispatch("serial", Dispatch::Serial),
     ];
-    compare(
-        suite,
-        "dispatch",
-        &dispatchers,
-        &both,
-        &[&add_1, &add_64, &sleep_64],
-    );
+    compare(suite, "dispatch", &dispatchers, &both, &[&add_1, &add_64, &sleep_64]);
 
     let flush = |name, flush| bare(name, Setup { flush, ..BASELINE });
-    let flushes = [
-        flush("coalesced", Flush::Coalesced),
-        flush("write-each", Flush::Each),
-    ];
+    let flushes = [flush("coalesced", Flush::Coalesced), flush("write-each", Flush::Each)];
     compare(suite, "flushing", &flushes, &both, &[&add_1, &add_64]);
 
-    let values = Server::Loop(Setup {
-        codec: Codec::Value,
-        dispatch: Dispatch::TaskEach,
-        ..BASELINE
-    });
+    let values =
+        Server::Loop(Setup { codec: Codec::Value, dispatch: Dispatch::TaskEach, ..BASELINE });
     let allocators = [
         ("linewire-system", Server::Library, Allocator::System),
         ("linewire-mimalloc", Server::Library, Allocator::Mimalloc),
         ("value-system", values, Allocator::System),
         ("value-mimalloc", values, Allocator::Mimalloc),
     ];
-    compare(
-        suite,
-        "allocator",
-        &allocators,
-        &[Wire::Pipe],
-        &[&add_64, &echo],
-    );
+    compare(suite, "allocator", &allocators, &[Wire::Pipe], &[&add_64, &echo]);
 }
 
 fn burst(name: &'static str, calls: usize, tool: &str, arguments: &Value, answer: &str) -> Burst {
-    let requests: String = (0..calls)
-        .map(|id| inputs::call(id, tool, arguments, false) + "\n")
-        .collect();
-    Burst {
-        name,
-        calls,
-        requests,
-        answer: answer.to_owned(),
-    }
+    let requests: String =
+        (0..calls).map(|id| inputs::call(id, tool, arguments, false) + "\n").collect();
+    Burst { name, calls, requests, answer: answer.to_owned() }
 }
 
 fn compare(
@@ -164,24 +126,15 @@ fn compare(
             for &(strategy, server, allocator) in strategies {
                 // Started on first use, so a benchmark that the filter leaves out costs nothing.
                 let mut child = None;
-                suite.time_only(
-                    Case {
-                        group,
-                        strategy,
-                        input,
-                        messages,
-                        bytes,
-                    },
-                    |rounds| {
-                        let child = child.get_or_insert_with(|| {
-                            Child::start(server, allocator, wire, burst)
-                                .expect("the server answers rightly")
-                        });
-                        for () in rounds {
-                            child.exchange(burst, |_| {}).expect("the server answers");
-                        }
-                    },
-                );
+                suite.time_only(Case { group, strategy, input, messages, bytes }, |rounds| {
+                    let child = child.get_or_insert_with(|| {
+                        Child::start(server, allocator, wire, burst)
+                            .expect("the server answers rightly")
+                    });
+                    for () in rounds {
+                        child.exchange(burst, |_| {}).expect("the server answers");
+                    }
+                });
             }
         }
     }

@@ -50,19 +50,12 @@ pub enum Codec {
 }
 
 pub fn serve(setup: Setup) -> Result<()> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(answer_all(setup))
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(answer_all(setup))
 }
 
 async fn answer_all(setup: Setup) -> Result<()> {
     let (mut reader, writer) = setup.io.open()?;
-    let mut replies = Replies {
-        setup,
-        writer,
-        buffer: Vec::new(),
-    };
+    let mut replies = Replies { setup, writer, buffer: Vec::new() };
     let (mut framer, mut parser) = (Framer::new(LONGEST_MESSAGE), Parser::new(MAX_DEPTH));
     let (finish, mut finished) = mpsc::unbounded_channel::<(i64, String)>();
     let mut batch = Vec::new();
@@ -86,10 +79,7 @@ async fn answer_all(setup: Setup) -> Result<()> {
                 Dispatch::PollFirst => {
                     // The task polls again when it starts, and so leaves a real waker behind.
                     let mut handler = Box::pin(call.answer());
-                    match handler
-                        .as_mut()
-                        .poll(&mut Context::from_waker(Waker::noop()))
-                    {
+                    match handler.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
                         Poll::Ready(text) => Some(text),
                         Poll::Pending => spawn(id, handler, &finish),
                     }
@@ -118,16 +108,9 @@ impl Codec {
     fn read(self, parser: &mut Parser, line: Line) -> Result<(i64, Call)> {
         match self {
             Self::Linewire => parser.parse(line, |message| match message {
-                Ok(Message::Request {
-                    id: Id::Integer(id),
-                    params,
-                    ..
-                }) => {
+                Ok(Message::Request { id: Id::Integer(id), params, .. }) => {
                     let name = params.get("name").and_then(|name| name.as_str());
-                    Ok((
-                        id,
-                        Call::new(name, params.get("arguments").context("no arguments")?)?,
-                    ))
+                    Ok((id, Call::new(name, params.get("arguments").context("no arguments")?)?))
                 }
                 other => bail!("not a call: {other:?}"),
             }),

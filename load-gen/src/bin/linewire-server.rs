@@ -57,21 +57,12 @@ fn spin(Wait { ms }: Wait, context: Context) -> &'static str {
 
 fn main() -> linewire::Result<()> {
     let tools = [
-        Tool::new("add", "Add two numbers", async |Add { a, b }| {
-            (a + b).to_string()
-        }),
+        Tool::new("add", "Add two numbers", async |Add { a, b }| (a + b).to_string()),
         Tool::new("echo", "Return the text", async |Echo { text }| text),
         Tool::new("sleep", "Wait without working", sleep),
         Tool::new("spin", "Keep one core busy", blocking(spin)),
-        Tool::new(
-            "blob",
-            "Return text of that size",
-            async |Blob { bytes }| "x".repeat(bytes),
-        ),
+        Tool::new("blob", "Return text of that size", async |Blob { bytes }| "x".repeat(bytes)),
     ];
     let server = Server::new("linewire-server", env!("CARGO_PKG_VERSION"));
-    tools
-        .into_iter()
-        .fold(server, |server, tool| server.with(tool.read_only(true)))
-        .run_stdio()
+    tools.into_iter().fold(server, |server, tool| server.with(tool.read_only(true))).run_stdio()
 }

@@ -45,17 +45,11 @@ impl Fault {
     }
 
     pub fn of(self, check: &'static str) -> Self {
-        Self {
-            check: Some(check),
-            ..self
-        }
+        Self { check: Some(check), ..self }
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self {
-            fix: Some(fix.into()),
-            ..self
-        }
+        Self { fix: Some(fix.into()), ..self }
     }
 
     pub fn mild(self) -> Self {
@@ -63,10 +57,7 @@ impl Fault {
     }
 
     pub fn unexplained(self) -> Self {
-        Self {
-            explained: false,
-            ..self
-        }
+        Self { explained: false, ..self }
     }
 
     pub fn stop<T>(self) -> Outcome<T> {
@@ -86,16 +77,10 @@ pub fn skip<T>(reason: impl Into<String>) -> Outcome<T> {
 
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        let line = |text| Traffic {
-            direction: Direction::Stderr,
-            text,
-        };
+        let line = |text| Traffic { direction: Direction::Stderr, text };
         Self {
             fix: failure.remedy,
-            ..Self::new(
-                failure.cause,
-                failure.stderr.into_iter().map(line).collect(),
-            )
+            ..Self::new(failure.cause, failure.stderr.into_iter().map(line).collect())
         }
     }
 }

@@ -48,9 +48,7 @@ const LANGUAGES: &[Language] = &[
     },
     Language {
         name: "JavaScript",
-        programs: &[
-            "node", "nodejs", "npx", "npm", "pnpm", "yarn", "bun", "bunx", "deno", "tsx",
-        ],
+        programs: &["node", "nodejs", "npx", "npm", "pnpm", "yarn", "bun", "bunx", "deno", "tsx"],
         extensions: &["js", "mjs", "cjs", "ts", "mts"],
         log: "console.error in place of console.log (and --silent after `npm run`)",
         flush: "process.stdout.write in the handler of each line, not at the end of input",
@@ -102,18 +100,11 @@ impl Languages {
     pub fn of(launch: &Launch) -> Self {
         let shebang = shebang(launch).unwrap_or_default();
         let texts = launch.command.iter().chain([&shebang]);
-        let words: Vec<&Path> = texts
-            .flat_map(|text| text.split_whitespace())
-            .map(Path::new)
-            .collect();
+        let words: Vec<&Path> =
+            texts.flat_map(|text| text.split_whitespace()).map(Path::new).collect();
         let speaks = |language: &&Language| words.iter().any(|word| language.is_named_by(word));
         // A shell often only starts something else, which is why it is last in the table.
-        Self(
-            LANGUAGES
-                .iter()
-                .find(speaks)
-                .map_or(&LANGUAGES[..COMMONEST], std::slice::from_ref),
-        )
+        Self(LANGUAGES.iter().find(speaks).map_or(&LANGUAGES[..COMMONEST], std::slice::from_ref))
     }
 
     pub fn log_fix(self) -> String {
@@ -153,17 +144,8 @@ fn shebang(launch: &Launch) -> Option<String> {
     let cwd = launch.cwd.as_deref().unwrap_or(Path::new("."));
     let program = which::which_in(launch.program(), std::env::var_os("PATH"), cwd).ok()?;
     let mut head = Vec::new();
-    File::open(program)
-        .ok()?
-        .take(256)
-        .read_to_end(&mut head)
-        .ok()?;
-    Some(
-        String::from_utf8_lossy(head.strip_prefix(b"#!")?)
-            .lines()
-            .next()?
-            .to_owned(),
-    )
+    File::open(program).ok()?.take(256).read_to_end(&mut head).ok()?;
+    Some(String::from_utf8_lossy(head.strip_prefix(b"#!")?).lines().next()?.to_owned())
 }
 
 #[cfg(test)]
@@ -173,21 +155,14 @@ mod tests {
     #[test]
     fn the_fix_is_in_the_language_of_the_command() {
         for (command, expected, unexpected) in [
-            (
-                ".venv/bin/python3.12 -m server",
-                "file=sys.stderr",
-                "console.error",
-            ),
+            (".venv/bin/python3.12 -m server", "file=sys.stderr", "console.error"),
             ("npx -y some-server", "console.error", "file=sys.stderr"),
             ("sh -c 'cd app && node main.js'", "console.error", ">&2"),
             ("./server.rb", "warn in place of puts", "eprintln"),
             ("./compiled", "eprintln", "puts"),
         ] {
             let fix = Languages::of(&Launch::new(shlex::split(command).unwrap())).log_fix();
-            assert!(
-                fix.contains(expected) && !fix.contains(unexpected),
-                "{command}: {fix}"
-            );
+            assert!(fix.contains(expected) && !fix.contains(unexpected), "{command}: {fix}");
         }
     }
 }

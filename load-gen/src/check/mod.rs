@@ -81,18 +81,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut run = Run::begin(Kind::Check);
     let server = runner::run(&Subject::new(launch, args.timeout, call), &wanted)?;
-    let warned = server
-        .checks
-        .iter()
-        .any(|check| check.status == Status::Warn);
+    let warned = server.checks.iter().any(|check| check.status == Status::Warn);
     run.servers.push(server);
     run.interrupted = process::interrupted();
     let status = args.output.finish(run)?;
-    Ok(if args.strict && warned {
-        ExitCode::FAILURE
-    } else {
-        status
-    })
+    Ok(if args.strict && warned { ExitCode::FAILURE } else { status })
 }
 
 impl Args {
@@ -113,10 +106,7 @@ impl Args {
         let wanted = r#"--args needs a JSON object in single quotes, as in --args '{"a":1}'"#;
         let arguments: Value = serde_json::from_str(&arguments).context(wanted)?;
         anyhow::ensure!(arguments.is_object(), wanted);
-        Ok(self
-            .tool
-            .as_ref()
-            .map(|name| json!({"name": name, "arguments": arguments})))
+        Ok(self.tool.as_ref().map(|name| json!({"name": name, "arguments": arguments})))
     }
 }
 
@@ -126,18 +116,12 @@ pub fn diagnose(launch: &Launch, error: &HandshakeError) -> Failure {
         started: false,
         cause: secrets::scrub(&error.to_string()),
         remedy: remedy.map(str::to_owned),
-        stderr: error
-            .stderr
-            .iter()
-            .map(|line| transcript::quote(line.as_bytes()))
-            .collect(),
+        stderr: error.stderr.iter().map(|line| transcript::quote(line.as_bytes())).collect(),
     };
     match error.cause {
         Cause::Spawn(_) | Cause::Interrupted => return as_seen(None),
         Cause::Unsupported(_) => {
-            return as_seen(Some(
-                "Name a revision that both sides speak with --revision.",
-            ));
+            return as_seen(Some("Name a revision that both sides speak with --revision."));
         }
         _ => {}
     }
@@ -158,13 +142,6 @@ pub fn diagnose(launch: &Launch, error: &HandshakeError) -> Failure {
             "If it is only slow to start, raise --start-timeout. `linewire check` on the same command looks further.",
         ));
     };
-    let usual_fix = fault
-        .check
-        .and_then(table::find)
-        .map(|spec| spec.fix.to_owned());
-    Failure {
-        cause: fault.detail,
-        remedy: fault.fix.or(usual_fix),
-        ..as_seen(None)
-    }
+    let usual_fix = fault.check.and_then(table::find).map(|spec| spec.fix.to_owned());
+    Failure { cause: fault.detail, remedy: fault.fix.or(usual_fix), ..as_seen(None) }
 }

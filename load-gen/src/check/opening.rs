@@ -100,88 +100,64 @@ fn greet(session: &mut Session) -> Outcome {
         );
         return session.fault(detail).of("handshake").stop();
     }
-    let agreed = session.greeting["protocolVersion"]
-        .as_str()
-        .and_then(Revision::parse);
-    session.revision = agreed
-        .filter(|agreed| !agreed.is_modern())
-        .unwrap_or(session.revision);
+    let agreed = session.greeting["protocolVersion"].as_str().and_then(Revision::parse);
+    session.revision = agreed.filter(|agreed| !agreed.is_modern()).unwrap_or(session.revision);
     Ok(())
 }
 
 /// How to explain output that holds the first reply in a form which no host can read.
 fn garbled_reply(session: &Session) -> Option<fn(&Session) -> Fault> {
-    let strays = || {
-        session
-            .strays
-            .iter()
-            .rev()
-            .map(|line| String::from_utf8_lossy(line))
-    };
+    let strays = || session.strays.iter().rev().map(|line| String::from_utf8_lossy(line));
     let unfinished = session.connection.unfinished();
     let last = strays().next().unwrap_or_default();
     let is_header =
         |line: std::borrow::Cow<str>| line.to_ascii_lowercase().starts_with("content-length:");
 
-    Some(
-        if session
-            .unasked
-            .iter()
-            .any(|unasked| unasked.id.is_some() || unasked.is_result)
-        {
-            |session| {
-                session
-                    .fault("the reply to the first request came back under another id, or none")
-                    .of("ids")
-            }
-        } else if strays().take(3).any(is_header) {
-            |session| {
-                session.fault("the server puts a Content-Length header before its reply, as in the Language Server Protocol").of("framing")
-            }
-        } else if is_reply(unfinished) && !unfinished.ends_with(b"\n") {
-            |session| {
-                let detail = format!(
-                    "the reply does not end in a newline, so hosts wait for the rest of it: {}",
-                    quote(session.connection.unfinished())
-                );
-                session
-                    .fault(detail)
-                    .of("framing")
-                    .fix(r#"Write "\n" after each message, then flush."#)
-            }
-        } else if last.ends_with('}') && is_spread_reply(&session.strays) {
-            |session| {
-                let fault = session.fault("the reply is pretty-printed over several lines, and hosts parse each line by itself");
-                fault.of("framing").fix("Serialize without indentation: json.dumps(reply) or JSON.stringify(reply), with no further arguments.")
-            }
-        } else if last
-            .find("{\"")
-            .is_some_and(|at| at > 0 && is_reply(last[at..].as_bytes()))
-        {
-            |session| {
-                let line = quote(session.strays.last().map_or(&[], Vec::as_slice));
-                let fault = session.fault(format!(
-                    "other text on stdout shares a line with the reply, which is lost: {line}"
-                ));
-                fault
-                    .of("stdout-clean")
-                    .fix(session.subject.languages.log_fix())
-            }
-        } else if last.starts_with('{') && last.contains("jsonrpc") && last.contains("result") {
-            |session| {
-                session.fault("the reply is not valid JSON").of("framing").fix("Serialize it with a JSON library: print(json.dumps(reply)), not print(reply).")
-            }
-        } else {
-            return None;
-        },
-    )
+    Some(if session.unasked.iter().any(|unasked| unasked.id.is_some() || unasked.is_result) {
+        |session| {
+            session
+                .fault("the reply to the first request came back under another id, or none")
+                .of("ids")
+        }
+    } else if strays().take(3).any(is_header) {
+        |session| {
+            session.fault("the server puts a Content-Length header before its reply, as in the Language Server Protocol").of("framing")
+        }
+    } else if is_reply(unfinished) && !unfinished.ends_with(b"\n") {
+        |session| {
+            let detail = format!(
+                "the reply does not end in a newline, so hosts wait for the rest of it: {}",
+                quote(session.connection.unfinished())
+            );
+            session.fault(detail).of("framing").fix(r#"Write "\n" after each message, then flush."#)
+        }
+    } else if last.ends_with('}') && is_spread_reply(&session.strays) {
+        |session| {
+            let fault = session.fault("the reply is pretty-printed over several lines, and hosts parse each line by itself");
+            fault.of("framing").fix("Serialize without indentation: json.dumps(reply) or JSON.stringify(reply), with no further arguments.")
+        }
+    } else if last.find("{\"").is_some_and(|at| at > 0 && is_reply(last[at..].as_bytes())) {
+        |session| {
+            let line = quote(session.strays.last().map_or(&[], Vec::as_slice));
+            let fault = session.fault(format!(
+                "other text on stdout shares a line with the reply, which is lost: {line}"
+            ));
+            fault.of("stdout-clean").fix(session.subject.languages.log_fix())
+        }
+    } else if last.starts_with('{') && last.contains("jsonrpc") && last.contains("result") {
+        |session| {
+            session.fault("the reply is not valid JSON").of("framing").fix(
+                "Serialize it with a JSON library: print(json.dumps(reply)), not print(reply).",
+            )
+        }
+    } else {
+        return None;
+    })
 }
 
 /// Whether `bytes` begin with a whole JSON-RPC response.
 fn is_reply(bytes: &[u8]) -> bool {
-    let first = serde_json::Deserializer::from_slice(bytes)
-        .into_iter::<Value>()
-        .next();
+    let first = serde_json::Deserializer::from_slice(bytes).into_iter::<Value>().next();
     matches!(first, Some(Ok(json)) if json.get("id").is_some() && json.get("result").or(json.get("error")).is_some())
 }
 
@@ -194,10 +170,8 @@ fn explain_exit<T>(session: &mut Session, error: WaitError) -> Outcome<T> {
     let (fate, stderr) = (session.fate(error, Duration::ZERO), session.stderr());
     let mut symptom = session.fault_after(&fate).of("handshake");
     let lifetime = session.connection.process.spawned_at().elapsed();
-    let printed = session
-        .strays
-        .last()
-        .map(|line| format!("; its last line on stdout: {}", quote(line)));
+    let printed =
+        session.strays.last().map(|line| format!("; its last line on stdout: {}", quote(line)));
 
     let mut idle = session.again()?;
     let ended =
@@ -247,9 +221,7 @@ fn explain_silence<T>(session: &mut Session, opening: &Id) -> Outcome<T> {
     if let Some(refusal) = session.unasked.first() {
         let detail =
             "`initialize` is not handled: the server answered with an error that has no id";
-        return Fault::new(detail, refusal.transcript.traffic())
-            .of("handshake")
-            .stop();
+        return Fault::new(detail, refusal.transcript.traffic()).of("handshake").stop();
     }
     silence.stop()
 }
@@ -265,10 +237,7 @@ fn answers_only_at_the_end(session: &mut Session) -> Outcome {
     let (id, line) = opening_line(&mut closed);
     let _ = closed.send(line);
     closed.close_stdin();
-    if closed
-        .listen(subject.timeout, |closed| is_answered(closed, &id))
-        .is_err()
-    {
+    if closed.listen(subject.timeout, |closed| is_answered(closed, &id)).is_err() {
         return Ok(());
     }
 
@@ -277,18 +246,11 @@ fn answers_only_at_the_end(session: &mut Session) -> Outcome {
     let mut open = closed.again()?;
     let (id, line) = opening_line(&mut open);
     let _ = open.send(line);
-    if open
-        .listen(took * 2 + subject.grace(), |open| is_answered(open, &id))
-        .is_ok()
-    {
+    if open.listen(took * 2 + subject.grace(), |open| is_answered(open, &id)).is_ok() {
         return Ok(());
     }
     let detail = "the reply comes only once stdin is closed: it is never flushed, or the server reads all its input first";
-    closed
-        .fault(detail)
-        .of("flush")
-        .fix(subject.languages.flush_fix())
-        .stop()
+    closed.fault(detail).of("flush").fix(subject.languages.flush_fix()).stop()
 }
 
 /// Fails if the server answers once the request is framed as in the Language Server Protocol.
@@ -297,10 +259,7 @@ fn wants_headers(session: &mut Session) -> Outcome {
     let (id, line) = opening_line(&mut fresh);
 
     let _ = fresh.send(format!("Content-Length: {}\r\n\r\n{line}", line.len()));
-    if fresh
-        .listen(fresh.subject.patience(), |fresh| is_answered(fresh, &id))
-        .is_ok()
-    {
+    if fresh.listen(fresh.subject.patience(), |fresh| is_answered(fresh, &id)).is_ok() {
         let detail = "the server answers only a request that has a Content-Length header, as in the Language Server Protocol";
         return fresh.fault(detail).of("framing").stop();
     }
@@ -320,10 +279,7 @@ fn first_requests(session: &mut Session) -> Outcome {
     let second = session.plain_line(&id);
     session.send(format!("{first}\n{second}"))?;
     let misnumbered = |session: &Session| {
-        session
-            .unasked
-            .iter()
-            .any(|unasked| unasked.id.is_some() && unasked.is_result)
+        session.unasked.iter().any(|unasked| unasked.id.is_some() && unasked.is_result)
     };
     if !session.linger(session.subject.patience(), |session| session.has_reply(&id))?
         && misnumbered(session)
@@ -351,9 +307,7 @@ fn explain_early_end<T>(session: &mut Session, symptom: Fault) -> Outcome<T> {
     })?;
     if !fresh.revision.is_modern() {
         fresh.begin("the notification `notifications/initialized`");
-        let notified = fresh
-            .send(INITIALIZED)
-            .and_then(|()| fresh.linger(grace, |_| false));
+        let notified = fresh.send(INITIALIZED).and_then(|()| fresh.linger(grace, |_| false));
         blame(notified, &|fault| {
             fault.of("notifications").fix("A notification has no `id`. Look for one before you read it, and do not answer if there is none.")
         })?;
@@ -362,9 +316,7 @@ fn explain_early_end<T>(session: &mut Session, symptom: Fault) -> Outcome<T> {
         return symptom.stop();
     }
     fresh.begin(format!("a second request, `{}`", fresh.plain_method()));
-    blame(fresh.sync().map(|()| true), &|fault| {
-        fault.of("stays-alive")
-    })?;
+    blame(fresh.sync().map(|()| true), &|fault| fault.of("stays-alive"))?;
     let detail =
         "the server loses messages that arrive in one read, though it answers each by itself";
     Fault::new(detail, symptom.traffic).of("pipelining").stop()

@@ -62,10 +62,7 @@ struct Setting {
 
 impl Setting {
     fn of(session: &Session) -> Self {
-        Self {
-            revision: session.revision,
-            transport: session.transport,
-        }
+        Self { revision: session.revision, transport: session.transport }
     }
 
     fn describe(self) -> String {
@@ -79,10 +76,8 @@ impl Setting {
 impl<'a> Runner<'a> {
     fn all_settings(&mut self) -> Outcome {
         let transport = self.subject.launch.transport;
-        let [legacy, modern] = [Revision::LEGACY, Revision::MODERN].map(|revision| Setting {
-            revision,
-            transport,
-        });
+        let [legacy, modern] =
+            [Revision::LEGACY, Revision::MODERN].map(|revision| Setting { revision, transport });
         match self.open(legacy) {
             Ok(session) => {
                 self.sweep(legacy, session)?;
@@ -101,15 +96,7 @@ impl<'a> Runner<'a> {
             {
                 Some(Ok(session)) => {
                     let detail = "the server speaks only revision 2026-07-28, and most hosts still open with `initialize`".to_owned();
-                    self.record(
-                        legacy,
-                        "handshake",
-                        Fault {
-                            detail,
-                            ..fault.mild()
-                        }
-                        .stop(),
-                    )?;
+                    self.record(legacy, "handshake", Fault { detail, ..fault.mild() }.stop())?;
                     self.sweep(modern, session)?;
                 }
                 _ => self.block(legacy, *fault),
@@ -125,10 +112,7 @@ impl<'a> Runner<'a> {
             Transport::Socket => Transport::Pipe,
         };
         for revision in self.eras.clone() {
-            let setting = Setting {
-                revision,
-                transport,
-            };
+            let setting = Setting { revision, transport };
             match self.open(setting).map_err(as_fault) {
                 Ok(session) => {
                     self.record(setting, "descriptors", Ok(()))?;
@@ -138,12 +122,7 @@ impl<'a> Runner<'a> {
                     return self.record(
                         setting,
                         "descriptors",
-                        Fault {
-                            check: None,
-                            fix: None,
-                            ..*fault
-                        }
-                        .stop(),
+                        Fault { check: None, fix: None, ..*fault }.stop(),
                     );
                 }
                 Err(stop) => return Err(stop),
@@ -153,8 +132,7 @@ impl<'a> Runner<'a> {
     }
 
     fn open(&mut self, setting: Setting) -> Outcome<Session<'a>> {
-        self.spinner
-            .set_message(format!("starting: {}", setting.describe()));
+        self.spinner.set_message(format!("starting: {}", setting.describe()));
         opening::open(self.subject, setting.revision, setting.transport)
     }
 
@@ -163,11 +141,8 @@ impl<'a> Runner<'a> {
         if !self.eras.contains(&setting.revision) {
             self.eras.push(setting.revision);
             self.server.revision = Some(first.revision.to_string());
-            self.server.identity = self
-                .server
-                .identity
-                .take()
-                .or(client::identity(&first.greeting));
+            self.server.identity =
+                self.server.identity.take().or(client::identity(&first.greeting));
         }
         self.gather(&mut first)?;
         let opened = Setting::of(&first);
@@ -204,13 +179,9 @@ impl<'a> Runner<'a> {
                 }
                 session => session?,
             };
-            self.spinner
-                .set_message(format!("{}: {}", spec.id, setting.describe()));
-            session.strays_break = if spec.scope == Scope::Tool {
-                "tool-stdout"
-            } else {
-                "stdout-clean"
-            };
+            self.spinner.set_message(format!("{}: {}", spec.id, setting.describe()));
+            session.strays_break =
+                if spec.scope == Scope::Tool { "tool-stdout" } else { "stdout-clean" };
             let outcome = check(&mut session).map_err(as_fault);
             self.record(Setting::of(&session), spec.id, outcome)?;
             self.gather(&mut session)?;
@@ -239,17 +210,12 @@ impl<'a> Runner<'a> {
         } else if spec.scope == Scope::Tool && self.subject.call.is_none() {
             Some("needs a tool that is safe to call; name one with --tool and --args".to_owned())
         } else {
-            spec.needs
-                .iter()
-                .find(|id| self.has_finding(id))
-                .map(|id| waiting_for(id))
+            spec.needs.iter().find(|id| self.has_finding(id)).map(|id| waiting_for(id))
         }
     }
 
     fn has_finding(&self, id: &str) -> bool {
-        self.verdicts
-            .get(id)
-            .is_some_and(|check| check.status >= Status::Warn)
+        self.verdicts.get(id).is_some_and(|check| check.status >= Status::Warn)
     }
 
     fn block(&mut self, setting: Setting, mut fault: Fault) {
@@ -263,10 +229,7 @@ impl<'a> Runner<'a> {
 
     fn gather(&mut self, session: &mut Session) -> Outcome {
         for fault in std::mem::take(&mut session.observed) {
-            let id = fault
-                .check
-                .and_then(table::find)
-                .filter(|spec| self.obstacle(spec).is_none());
+            let id = fault.check.and_then(table::find).filter(|spec| self.obstacle(spec).is_none());
             // What a tool prints may leave its buffer at any later time.
             let repeated = fault.check == Some("stdout-clean") && self.has_finding("tool-stdout");
             if let Some(spec) = id.filter(|_| !repeated) {
@@ -287,31 +250,18 @@ impl<'a> Runner<'a> {
         };
         let found = match outcome {
             Ok(()) => blank(spec, Status::Pass),
-            Err(Stop::Skip(reason)) => Check {
-                detail: Some(reason),
-                ..blank(spec, Status::Skip)
-            },
+            Err(Stop::Skip(reason)) => Check { detail: Some(reason), ..blank(spec, Status::Skip) },
             Err(Stop::Fault(fault)) => Check {
                 detail: Some(fault.detail),
                 rule: Some(spec.rule.to_owned()),
                 fix: Some(fault.fix.unwrap_or_else(|| spec.fix.to_owned())),
                 traffic: fault.traffic,
-                ..blank(
-                    spec,
-                    if fault.mild {
-                        Status::Warn
-                    } else {
-                        spec.severity
-                    },
-                )
+                ..blank(spec, if fault.mild { Status::Warn } else { spec.severity })
             },
             Err(stop) => return Err(stop),
         };
         let status = found.status;
-        let known = self
-            .verdicts
-            .entry(spec.id)
-            .or_insert_with(|| found.clone());
+        let known = self.verdicts.entry(spec.id).or_insert_with(|| found.clone());
         if status > known.status {
             *known = found;
         }
@@ -342,25 +292,20 @@ impl<'a> Runner<'a> {
                 "the server does not speak a revision with `initialize`".to_owned()
             }
             // A check with no run of its own is judged by those that it needs.
-            _ => match spec
-                .needs
-                .iter()
-                .map(|id| self.verdicts.get(id))
-                .collect::<Option<Vec<_>>>()
-            {
-                Some(needed)
-                    if matches!(spec.how, How::Aside)
-                        && needed.iter().all(|check| check.status == Status::Pass) =>
+            _ => {
+                match spec.needs.iter().map(|id| self.verdicts.get(id)).collect::<Option<Vec<_>>>()
                 {
-                    return blank(spec, Status::Pass);
+                    Some(needed)
+                        if matches!(spec.how, How::Aside)
+                            && needed.iter().all(|check| check.status == Status::Pass) =>
+                    {
+                        return blank(spec, Status::Pass);
+                    }
+                    _ => "a check that it builds on did not run".to_owned(),
                 }
-                _ => "a check that it builds on did not run".to_owned(),
-            },
+            }
         };
-        Check {
-            detail: Some(reason),
-            ..blank(spec, Status::Skip)
-        }
+        Check { detail: Some(reason), ..blank(spec, Status::Skip) }
     }
 }
 
@@ -377,10 +322,5 @@ fn as_fault(stop: Stop) -> Stop {
 }
 
 fn blank(spec: &Spec, status: Status) -> Check {
-    Check {
-        id: spec.id.to_owned(),
-        title: spec.title.to_owned(),
-        status,
-        ..Check::default()
-    }
+    Check { id: spec.id.to_owned(), title: spec.title.to_owned(), status, ..Check::default() }
 }

@@ -23,17 +23,12 @@ impl Transcript {
             // The first line is what provoked the rest.
             self.lines.remove(1);
         }
-        self.lines
-            .push_back((direction, head(line).to_vec(), line.len()));
+        self.lines.push_back((direction, head(line).to_vec(), line.len()));
     }
 
     /// Drops the latest line that equals `line`.
     pub fn forget(&mut self, line: &[u8]) {
-        if let Some(at) = self
-            .lines
-            .iter()
-            .rposition(|(_, kept, _)| kept == head(line))
-        {
+        if let Some(at) = self.lines.iter().rposition(|(_, kept, _)| kept == head(line)) {
             self.lines.remove(at);
         }
     }
@@ -48,10 +43,7 @@ impl Transcript {
             if text.ends_with('…') {
                 let _ = write!(text, " ({length} bytes)");
             }
-            Traffic {
-                direction: *direction,
-                text,
-            }
+            Traffic { direction: *direction, text }
         };
         self.lines.iter().map(shown).collect()
     }
@@ -67,8 +59,5 @@ pub fn quote(line: &[u8]) -> String {
     for chunk in head(line).utf8_chunks() {
         let _ = write!(text, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
     }
-    text::excerpt(
-        &secrets::scrub(&text).replace('\u{feff}', r"\xef\xbb\xbf"),
-        SHOWN_CHARS,
-    )
+    text::excerpt(&secrets::scrub(&text).replace('\u{feff}', r"\xef\xbb\xbf"), SHOWN_CHARS)
 }

@@ -86,9 +86,7 @@ impl Connection {
         timeout: Duration,
     ) -> Result<u64, WaitError> {
         let mut line = Vec::new();
-        let id = self
-            .link
-            .encode_request(&mut line, self.revision, method, params);
+        let id = self.link.encode_request(&mut line, self.revision, method, params);
         self.send_raw(&line, timeout).map(|()| id)
     }
 
@@ -102,10 +100,11 @@ impl Connection {
             let (wire, outbox) = (&mut self.wire, &mut self.link.outbox);
             let awaited = parser.parse_slice(&line, |message| {
                 match message {
-                    Ok(Message::Response {
-                        id: Some(Id::Integer(id)),
-                        ..
-                    }) if ids.contains(&id.cast_unsigned()) => return true,
+                    Ok(Message::Response { id: Some(Id::Integer(id)), .. })
+                        if ids.contains(&id.cast_unsigned()) =>
+                    {
+                        return true;
+                    }
                     Ok(Message::Response { .. }) => wire.unmatched_replies += 1,
                     Ok(Message::Notification { .. }) => wire.notifications += 1,
                     Ok(Message::Request { id, method, .. }) => {
@@ -191,11 +190,7 @@ impl Connection {
         if outbox.unsent().is_empty() {
             return Ok(());
         }
-        match self
-            .process
-            .stdin()
-            .map(|mut stdin| stdin.write(outbox.unsent()))
-        {
+        match self.process.stdin().map(|mut stdin| stdin.write(outbox.unsent())) {
             Some(Ok(count)) => outbox.advance(count),
             Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {}
             _ => {
@@ -208,17 +203,12 @@ impl Connection {
 
     /// Waits a little for room to write or, if it may `read`, for input, which it takes in.
     fn wait(&mut self, deadline: Instant, read: bool) -> Result<(), WaitError> {
-        let left = deadline
-            .checked_duration_since(Instant::now())
-            .ok_or(WaitError::Timeout)?;
+        let left = deadline.checked_duration_since(Instant::now()).ok_or(WaitError::Timeout)?;
         if process::interrupted() {
             return Err(WaitError::Interrupted);
         }
         let stdout = self.process.stdout().filter(|_| read && !self.at_end);
-        let stdin = self
-            .process
-            .stdin()
-            .filter(|_| !self.link.outbox.unsent().is_empty());
+        let stdin = self.process.stdin().filter(|_| !self.link.outbox.unsent().is_empty());
         let readable = stdout.map(|stdout| PollFd::new(stdout, PollFlags::IN));
         let writable = stdin.map(|stdin| PollFd::new(stdin, PollFlags::OUT));
         let mut awaited: Vec<_> = readable.into_iter().chain(writable).collect();
@@ -226,10 +216,7 @@ impl Connection {
             return Err(WaitError::Closed);
         }
         // A signal only cuts the wait short, and the caller comes back.
-        let _ = poll(
-            &mut awaited,
-            Timespec::try_from(left.min(ATTENTION)).ok().as_ref(),
-        );
+        let _ = poll(&mut awaited, Timespec::try_from(left.min(ATTENTION)).ok().as_ref());
 
         match stdout.map(|mut stdout| stdout.read(self.link.framer.spare())) {
             None => {}

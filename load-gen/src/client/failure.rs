@@ -38,15 +38,14 @@ fn crash(fleet: &Fleet, measurement: &Measurement) -> Option<Failure> {
     let first = &ended.first()?.process;
     first.wait_exit(DYING);
     let how = |connection: &&Connection| {
-        connection.process.exit_status().map_or_else(
-            || "closed its stdin or stdout".into(),
-            process::describe_exit,
-        )
+        connection
+            .process
+            .exit_status()
+            .map_or_else(|| "closed its stdin or stdout".into(), process::describe_exit)
     };
     let causes = ended.iter().map(how).counts().into_iter().sorted();
-    let causes = causes
-        .map(|(how, count)| format!("{} {how}", some_of(count, all.len())))
-        .join(", and ");
+    let causes =
+        causes.map(|(how, count)| format!("{} {how}", some_of(count, all.len()))).join(", and ");
     Some(Failure {
         started: true,
         cause: format!("{causes} during the run"),
@@ -69,10 +68,7 @@ fn hang(fleet: &Fleet, measurement: &Measurement, timeout: Duration) -> Option<F
         )
     } else if unfinished > 0 {
         (
-            format!(
-                "; the last {} of output had no newline",
-                ByteSize(unfinished)
-            ),
+            format!("; the last {} of output had no newline", ByteSize(unfinished)),
             "End each message with a newline, and flush it.",
         )
     } else if wire.stray_lines > 0 {
@@ -81,10 +77,7 @@ fn hang(fleet: &Fleet, measurement: &Measurement, timeout: Duration) -> Option<F
             "Log to stderr, or raise --timeout if the server is only slow.",
         )
     } else {
-        (
-            String::new(),
-            "Raise --timeout if the server is only slow, or lower the load.",
-        )
+        (String::new(), "Raise --timeout if the server is only slow, or lower the load.")
     };
     let who = some_of(measurement.silent.len(), fleet.connections.len());
     Some(Failure {
@@ -99,9 +92,5 @@ fn hang(fleet: &Fleet, measurement: &Measurement, timeout: Duration) -> Option<F
 }
 
 fn some_of(count: usize, clients: usize) -> String {
-    if clients == 1 {
-        "the server".into()
-    } else {
-        format!("{count} of {clients} servers")
-    }
+    if clients == 1 { "the server".into() } else { format!("{count} of {clients} servers") }
 }

@@ -34,11 +34,7 @@ pub struct Fleet {
 impl Fleet {
     /// A fleet with no clients yet.
     pub fn new(launch: &Launch, revision: Revision) -> Self {
-        Self {
-            launch: launch.clone(),
-            revision,
-            connections: Vec::new(),
-        }
+        Self { launch: launch.clone(), revision, connections: Vec::new() }
     }
 
     /// Adds clients until there are `start.clients`. `on_progress` hears how many there are so far.
@@ -50,20 +46,11 @@ impl Fleet {
     ) -> Result<(), HandshakeError> {
         let cores = process::cores();
         while self.connections.len() < start.clients {
-            let latest = self
-                .connections
-                .last()
-                .and_then(|last| last.greeting.as_ref());
+            let latest = self.connections.last().and_then(|last| last.greeting.as_ref());
             let is_slow = self.connections.len() > 1
                 && latest.is_some_and(|latest| latest.startup > QUICK_START)
-                && self
-                    .startups()
-                    .into_iter()
-                    .all(|startup| startup > QUICK_START);
-            match start
-                .parallel
-                .map_or(if is_slow { cores } else { 1 }, NonZero::get)
-            {
+                && self.startups().into_iter().all(|startup| startup > QUICK_START);
+            match start.parallel.map_or(if is_slow { cores } else { 1 }, NonZero::get) {
                 1 => self.connections.push(Connection::open(
                     &self.launch,
                     self.revision,
@@ -85,10 +72,8 @@ impl Fleet {
         let missing = start.clients - self.connections.len();
         let left = AtomicUsize::new(missing);
         let claim = || {
-            left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
-                left.checked_sub(1)
-            })
-            .is_ok()
+            left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+                .is_ok()
         };
         let (launch, revision) = (&self.launch, self.revision);
         let (sender, opened) = mpsc::channel();
@@ -97,10 +82,9 @@ impl Fleet {
             for sender in std::iter::repeat_n(sender, parallel.min(missing)) {
                 scope.spawn(move || {
                     while claim()
-                        && sender
-                            .send(Connection::open(launch, revision, start.timeout))
-                            .is_ok()
-                    {}
+                        && sender.send(Connection::open(launch, revision, start.timeout)).is_ok()
+                    {
+                    }
                 });
             }
             for connection in opened {
@@ -119,33 +103,23 @@ impl Fleet {
 
     /// The revision that the servers agreed to.
     pub fn revision(&self) -> Revision {
-        self.connections
-            .first()
-            .map_or(self.revision, |first| first.revision)
+        self.connections.first().map_or(self.revision, |first| first.revision)
     }
 
     pub fn pids(&self) -> Vec<u32> {
-        self.connections
-            .iter()
-            .map(|connection| connection.process.pid())
-            .collect()
+        self.connections.iter().map(|connection| connection.process.pid()).collect()
     }
 
     /// For each client, the time from the spawn to the first reply.
     pub fn startups(&self) -> Vec<Duration> {
-        let greetings = self
-            .connections
-            .iter()
-            .filter_map(|connection| connection.greeting.as_ref());
+        let greetings =
+            self.connections.iter().filter_map(|connection| connection.greeting.as_ref());
         greetings.map(|greeting| greeting.startup).collect()
     }
 
     /// Ends every server's tree, waiting for `grace` at each step.
     pub fn stop(&mut self, grace: Duration) -> Cleanup {
-        let processes = self
-            .connections
-            .iter_mut()
-            .map(|connection| &mut connection.process);
+        let processes = self.connections.iter_mut().map(|connection| &mut connection.process);
         let cleanup = process::stop(processes, grace);
         self.connections.clear();
         cleanup

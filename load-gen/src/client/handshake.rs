@@ -56,19 +56,14 @@ pub enum Cause {
 impl From<SpawnError> for HandshakeError {
     fn from(error: SpawnError) -> Self {
         let cause = Cause::Spawn(Box::new(error));
-        Self {
-            cause,
-            stderr: Vec::new(),
-        }
+        Self { cause, stderr: Vec::new() }
     }
 }
 
 /// Finds the newest revision that a server speaks, on a process that is then thrown away.
 pub fn probe(launch: &Launch, timeout: Duration) -> Result<Revision, HandshakeError> {
     let mut connection = Connection::spawn_opening(launch, Revision::MODERN)?;
-    let found = connection
-        .probe(timeout)
-        .map_err(|cause| connection.failure(cause));
+    let found = connection.probe(timeout).map_err(|cause| connection.failure(cause));
     connection.dismiss();
     match found {
         // Some servers exit or fix their era at a first request that they do not know.
@@ -95,9 +90,7 @@ impl Connection {
         timeout: Duration,
     ) -> Result<Self, HandshakeError> {
         let mut connection = Self::spawn_opening(launch, revision)?;
-        connection
-            .greet(timeout)
-            .map_err(|cause| connection.failure(cause))?;
+        connection.greet(timeout).map_err(|cause| connection.failure(cause))?;
         Ok(connection)
     }
 
@@ -117,23 +110,16 @@ impl Connection {
     }
 
     fn greet(&mut self, timeout: Duration) -> Result<(), Cause> {
-        let reply = self
-            .reply(&[OPENING_ID], timeout)
-            .map_err(|error| self.cause(error, timeout))?;
-        let startup = self
-            .read_at
-            .saturating_duration_since(self.process.spawned_at());
+        let reply =
+            self.reply(&[OPENING_ID], timeout).map_err(|error| self.cause(error, timeout))?;
+        let startup = self.read_at.saturating_duration_since(self.process.spawned_at());
         self.revision = agreed(self.revision, &reply)?;
         if !self.revision.is_modern() {
             let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-            self.send(&initialized, timeout)
-                .map_err(|error| self.cause(error, timeout))?;
+            self.send(&initialized, timeout).map_err(|error| self.cause(error, timeout))?;
         }
 
-        self.greeting = Some(Greeting {
-            startup,
-            identity: identity(&reply["result"]),
-        });
+        self.greeting = Some(Greeting { startup, identity: identity(&reply["result"]) });
         Ok(())
     }
 
@@ -150,9 +136,7 @@ impl Connection {
 
         self.revision = Revision::LEGACY;
         let (method, params) = self.revision.opening();
-        let id = self
-            .ask(method, params, timeout)
-            .map_err(|error| self.cause(error, timeout))?;
+        let id = self.ask(method, params, timeout).map_err(|error| self.cause(error, timeout))?;
         let initialized = loop {
             let left = deadline.saturating_duration_since(Instant::now());
             match self.reply(&[OPENING_ID, id], left) {
@@ -174,22 +158,17 @@ impl Connection {
     fn cause(&self, error: WaitError, timeout: Duration) -> Cause {
         match error {
             WaitError::Interrupted => Cause::Interrupted,
-            WaitError::Closed => self
-                .process
-                .wait_exit(LAST_WORDS)
-                .map_or(Cause::Closed, Cause::Exited),
-            WaitError::Timeout => self
-                .process
-                .exit_status()
-                .map_or(Cause::Silent(timeout), Cause::Exited),
+            WaitError::Closed => {
+                self.process.wait_exit(LAST_WORDS).map_or(Cause::Closed, Cause::Exited)
+            }
+            WaitError::Timeout => {
+                self.process.exit_status().map_or(Cause::Silent(timeout), Cause::Exited)
+            }
         }
     }
 
     fn failure(&self, cause: Cause) -> HandshakeError {
-        HandshakeError {
-            cause,
-            stderr: self.process.stderr_tail(),
-        }
+        HandshakeError { cause, stderr: self.process.stderr_tail() }
     }
 }
 
@@ -199,22 +178,13 @@ fn offered(reply: &Value) -> Option<Vec<String>> {
         Some(UNSUPPORTED_VERSION) => &reply["error"]["data"]["supported"],
         _ => &reply["result"]["supportedVersions"],
     };
-    Some(
-        list.as_array()?
-            .iter()
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect(),
-    )
+    Some(list.as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect())
 }
 
 /// A server can know `server/discover` and yet list only legacy revisions.
 fn speaks_modern(reply: &Value) -> bool {
     offered(reply).is_some_and(|offered| {
-        let newest = offered
-            .iter()
-            .filter_map(|date| Revision::parse(date))
-            .max();
+        let newest = offered.iter().filter_map(|date| Revision::parse(date)).max();
         newest.is_none_or(Revision::is_modern)
     })
 }
@@ -239,13 +209,9 @@ fn agreed(asked: Revision, reply: &Value) -> Result<Revision, Cause> {
 
 /// The name and version in the result of `initialize` or `server/discover`.
 pub fn identity(result: &Value) -> Option<String> {
-    let info = result
-        .get("serverInfo")
-        .unwrap_or(&result["_meta"][format!("{RESERVED}serverInfo")]);
-    let words = [
-        info["name"].as_str()?,
-        info["version"].as_str().unwrap_or_default(),
-    ];
+    let info =
+        result.get("serverInfo").unwrap_or(&result["_meta"][format!("{RESERVED}serverInfo")]);
+    let words = [info["name"].as_str()?, info["version"].as_str().unwrap_or_default()];
     Some(words.join(" ").trim().to_owned())
 }
 
@@ -257,9 +223,7 @@ mod tests {
     fn only_a_list_of_revisions_marks_a_server_as_modern() {
         let refusal =
             |supported| json!({"error": {"code": -32022, "data": {"supported": [supported]}}});
-        assert!(speaks_modern(
-            &json!({"result": {"supportedVersions": ["2026-07-28"]}})
-        ));
+        assert!(speaks_modern(&json!({"result": {"supportedVersions": ["2026-07-28"]}})));
         assert!(speaks_modern(&refusal("2099-01-01")));
         assert!(!speaks_modern(&refusal("2025-11-25")));
         assert!(!speaks_modern(&json!({"error": {"code": -32601}})));
@@ -268,12 +232,7 @@ mod tests {
 
     #[test]
     fn a_counter_offer_is_taken_if_it_is_known() {
-        let offer = |date| {
-            agreed(
-                Revision::LEGACY,
-                &json!({"result": {"protocolVersion": date}}),
-            )
-        };
+        let offer = |date| agreed(Revision::LEGACY, &json!({"result": {"protocolVersion": date}}));
         assert_eq!(offer("2025-03-26").unwrap(), Revision::V2025_03_26);
         assert!(matches!(offer("1.0"), Err(Cause::Unsupported(_))));
     }

@@ -78,10 +78,7 @@ pub(super) fn sample(line: &[u8]) -> String {
     let Some(head) = line.get(..SAMPLE_BYTES) else {
         return String::from_utf8_lossy(line).into_owned();
     };
-    let end = head
-        .iter()
-        .rposition(|byte| b" \t\"".contains(byte))
-        .unwrap_or(0);
+    let end = head.iter().rposition(|byte| b" \t\"".contains(byte)).unwrap_or(0);
     format!("{}…", String::from_utf8_lossy(&head[..end]))
 }
 
@@ -105,10 +102,7 @@ mod tests {
     #[test]
     fn a_sample_never_ends_in_part_of_a_word() {
         let padding = "x".repeat(SAMPLE_BYTES - 10);
-        assert_eq!(
-            sample(format!("{padding} key=swordfish").as_bytes()),
-            padding + "…"
-        );
+        assert_eq!(sample(format!("{padding} key=swordfish").as_bytes()), padding + "…");
         assert_eq!(sample(b"key=swordfish"), "key=swordfish");
     }
 }

@@ -51,9 +51,7 @@ impl Revision {
             ("clientInfo", client_info()),
         ];
         let members = members.into_iter().filter(|_| self.is_modern());
-        members
-            .map(|(key, value)| (format!("{RESERVED}{key}"), value))
-            .collect()
+        members.map(|(key, value)| (format!("{RESERVED}{key}"), value)).collect()
     }
 
     /// The method and parameters of a client's first request, without the envelope.

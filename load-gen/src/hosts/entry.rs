@@ -11,19 +11,14 @@ use crate::process::Launch;
 use crate::{secrets, text};
 
 /// The variables that Codex passes on without being asked.
-const CODEX_INHERITS: [&str; 10] = [
-    "HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
-];
+const CODEX_INHERITS: [&str; 10] =
+    ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const URL_KEYS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
 
 type Pairs = Vec<(String, String)>;
 
 pub(super) fn resolve(listed: Listed, variables: &Variables) -> Entry {
-    let Listed {
-        name,
-        fields,
-        left_out,
-    } = listed;
+    let Listed { name, fields, left_out } = listed;
     let host = variables.host;
     // Zed's older files keep `path`, `args` and `env` inside `command`.
     let (process, program) = match &fields["command"] {
@@ -31,14 +26,7 @@ pub(super) fn resolve(listed: Listed, variables: &Variables) -> Entry {
         program => (fields, program),
     };
     let command = command(program, &process["args"]);
-    let env = env(
-        process,
-        if host == Host::Opencode {
-            "environment"
-        } else {
-            "env"
-        },
-    );
+    let env = env(process, if host == Host::Opencode { "environment" } else { "env" });
     let written = command.clone().unwrap_or_default();
     let written_env = env.clone().unwrap_or_default();
     secrets::learn(&written, &written_env);
@@ -67,9 +55,8 @@ fn starts_nothing(host: Host, fields: &Value) -> Option<String> {
         scalar(&fields[key]).is_some_and(|value| value.eq_ignore_ascii_case(&flag.to_string()))
     };
     let has_command = !fields["command"].is_null();
-    let has_url = URL_KEYS
-        .iter()
-        .any(|key| fields[key].as_str().is_some_and(|url| !url.is_empty()));
+    let has_url =
+        URL_KEYS.iter().any(|key| fields[key].as_str().is_some_and(|url| !url.is_empty()));
     let is_local = matches!(fields["type"].as_str(), Some("stdio" | "local"));
     let reason = if !fields.is_object() {
         "broken: the entry is not an object"
@@ -94,10 +81,7 @@ fn command(program: &Value, args: &Value) -> Result<Vec<String>, String> {
         Value::Null => return Err("it has neither `command` nor `url`".to_owned()),
         _ => return Err("`command` is not a string".to_owned()),
     };
-    if command
-        .first()
-        .is_none_or(|program| program.trim().is_empty())
-    {
+    if command.first().is_none_or(|program| program.trim().is_empty()) {
         return Err("`command` is empty".to_owned());
     }
     command.extend(words(args, "args")?);
@@ -107,9 +91,7 @@ fn command(program: &Value, args: &Value) -> Result<Vec<String>, String> {
 fn words(list: &Value, key: &str) -> Result<Vec<String>, String> {
     let words = match list {
         Value::Null => Some(Vec::new()),
-        _ => list
-            .as_array()
-            .and_then(|items| items.iter().map(scalar).collect()),
+        _ => list.as_array().and_then(|items| items.iter().map(scalar).collect()),
     };
     words.ok_or_else(|| format!("`{key}` is not a list of strings"))
 }
@@ -121,11 +103,7 @@ fn env(process: &Value, key: &str) -> Result<Pairs, String> {
     };
     match &process[key] {
         Value::Null => Ok(Vec::new()),
-        Value::Object(env) => env
-            .iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(pair)
-            .collect(),
+        Value::Object(env) => env.iter().filter(|(_, value)| !value.is_null()).map(pair).collect(),
         _ => Err(format!("`{key}` is not an object")),
     }
 }
@@ -147,8 +125,7 @@ fn launch(
 ) -> Result<Launch, String> {
     let path = |key: &str| -> Result<Option<PathBuf>, String> {
         let path = fields[key].as_str().filter(|path| !path.is_empty());
-        path.map(|path| Ok(variables.project.join(variables.expand(path)?)))
-            .transpose()
+        path.map(|path| Ok(variables.project.join(variables.expand(path)?))).transpose()
     };
     let command = command.iter().map(|word| variables.expand(word));
     let mut launch = Launch::new(command.collect::<Result<_, _>>()?);
@@ -169,15 +146,10 @@ fn launch(
         return Err(format!("there is no folder {}", cwd.display()));
     }
     let own_path = launch.env.iter().rfind(|(name, _)| name == "PATH");
-    let search = own_path
-        .map(|(_, path)| path.into())
-        .or_else(|| env::var_os("PATH"));
+    let search = own_path.map(|(_, path)| path.into()).or_else(|| env::var_os("PATH"));
     if which::which_in(&launch.command[0], search, &cwd).is_err() {
-        let hint = if launch.command[0].contains(' ') {
-            "; arguments belong in `args`"
-        } else {
-            ""
-        };
+        let hint =
+            if launch.command[0].contains(' ') { "; arguments belong in `args`" } else { "" };
         return Err(format!("its program was not found{hint}"));
     }
     launch.cwd = Some(cwd);
@@ -188,18 +160,13 @@ fn inherited_by_codex(listed: &Value) -> Pairs {
     let listed = listed.as_array().into_iter().flatten();
     let listed = listed.filter_map(|item| item.as_str().or(item["name"].as_str()));
     let names = CODEX_INHERITS.into_iter().chain(listed);
-    names
-        .filter_map(|name| Some((name.to_owned(), env::var(name).ok()?)))
-        .collect()
+    names.filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect()
 }
 
 fn env_file(path: &Path) -> Result<Pairs, String> {
     let text = text::read(path, INCLUDED_FILE_LIMIT).map_err(|error| format!("{error:#}"))?;
     let pairs = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>();
     pairs.map_err(|_| {
-        format!(
-            "{} has a line that is not NAME=VALUE; quote values with spaces",
-            path.display()
-        )
+        format!("{} has a line that is not NAME=VALUE; quote values with spaces", path.display())
     })
 }

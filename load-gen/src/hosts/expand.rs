@@ -40,12 +40,10 @@ impl Variables<'_> {
         let mut missing = None;
         let expanded = PLACEHOLDER.replace_all(text, |found: &Captures| {
             let value = self.value(found, found[0].len() == text.len());
-            value
-                .unwrap_or_else(|| Ok(found[0].to_owned()))
-                .unwrap_or_else(|reason| {
-                    missing.get_or_insert(reason);
-                    String::new()
-                })
+            value.unwrap_or_else(|| Ok(found[0].to_owned())).unwrap_or_else(|reason| {
+                missing.get_or_insert(reason);
+                String::new()
+            })
         });
         missing.map_or(Ok(expanded.into_owned()), Err)
     }
@@ -102,11 +100,7 @@ impl Variables<'_> {
     fn input(&self, id: &str) -> Result<String, String> {
         let answer = self.answers.iter().rfind(|(key, _)| key == id);
         let default = || {
-            let prompt = self
-                .prompts
-                .as_array()?
-                .iter()
-                .find(|prompt| prompt["id"] == id)?;
+            let prompt = self.prompts.as_array()?.iter().find(|prompt| prompt["id"] == id)?;
             prompt["default"].as_str()
         };
         let value = answer.map(|(_, value)| value.as_str()).or_else(default);

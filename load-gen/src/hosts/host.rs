@@ -47,13 +47,10 @@ impl Host {
     pub(super) fn recognise(path: &Path, root: &Value) -> Option<Self> {
         let is_in = |folder| path.parent().is_some_and(|parent| parent.ends_with(folder));
         let has_projects = root["projects"].as_object().is_some_and(|projects| {
-            projects
-                .values()
-                .any(|project| project["mcpServers"].is_object())
+            projects.values().any(|project| project["mcpServers"].is_object())
         });
-        let has_shared_key = root["mcpServers"]
-            .as_object()
-            .is_some_and(|servers| !servers.is_empty());
+        let has_shared_key =
+            root["mcpServers"].as_object().is_some_and(|servers| !servers.is_empty());
         if is_in(".vscode") && Self::VsCode.servers(root).is_some() {
             return Some(Self::VsCode);
         }
@@ -85,24 +82,18 @@ impl Host {
             Self::Opencode => &["/mcp"],
             _ => &["/mcpServers"],
         };
-        places
-            .iter()
-            .find_map(|place| root.pointer(place)?.as_object())
+        places.iter().find_map(|place| root.pointer(place)?.as_object())
     }
 
     /// How long this host waits for the server with these fields to start.
     pub(super) fn startup_limit(self, fields: &Value) -> Option<Duration> {
         let millis = |key: &str| Some(fields[key].as_f64()? / 1e3);
         let seconds = match self {
-            Self::Codex => fields["startup_timeout_sec"]
-                .as_f64()
-                .or(millis("startup_timeout_ms")),
+            Self::Codex => fields["startup_timeout_sec"].as_f64().or(millis("startup_timeout_ms")),
             Self::Gemini | Self::Opencode => millis("timeout"),
             _ => None,
         };
-        let usual = Self::STARTUP_LIMITS
-            .into_iter()
-            .find(|(name, _)| *name == self.name());
+        let usual = Self::STARTUP_LIMITS.into_iter().find(|(name, _)| *name == self.name());
         let set = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         set.or(usual.map(|(_, limit)| limit))
     }

@@ -87,13 +87,8 @@ pub fn read(path: &Path, session: &Session) -> anyhow::Result<Config> {
         answers: &session.inputs,
         prompts: root.get("inputs").unwrap_or(&root["mcp"]["inputs"]),
     };
-    let entries = listed
-        .into_iter()
-        .map(|listed| entry::resolve(listed, &variables));
-    Ok(Config {
-        host,
-        entries: entries.collect(),
-    })
+    let entries = listed.into_iter().map(|listed| entry::resolve(listed, &variables));
+    Ok(Config { host, entries: entries.collect() })
 }
 
 fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
@@ -101,11 +96,7 @@ fn parse(path: &Path, text: &str) -> anyhow::Result<Value> {
         !text.starts_with("```"),
         "it starts with a Markdown code fence; remove the ``` lines"
     );
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     if name.contains(".json") || text.trim_start().starts_with(['{', '/']) {
         return jsonc_parser::parse_to_serde_value(
             &without_lone_surrogates(text),
@@ -124,9 +115,7 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     }
     let escapes = Regex::new(r"(?-u)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w");
     // Escaped backslashes and whole pairs are matched only to be kept.
-    escapes
-        .expect("the pattern is valid")
-        .replace_all(json, "$1")
+    escapes.expect("the pattern is valid").replace_all(json, "$1")
 }
 
 /// The project that a file belongs to, unless it is one of the user's own.
@@ -151,9 +140,7 @@ fn list<'a>(host: Host, root: &'a Value, project: &Path) -> Vec<Listed<'a>> {
             leave_out(&mut listed, "disabled: not in `mcp.allowed`", |name| {
                 allowed.is_array() && !names(allowed, name)
             });
-            leave_out(&mut listed, "disabled by `mcp.excluded`", |name| {
-                names(excluded, name)
-            });
+            leave_out(&mut listed, "disabled by `mcp.excluded`", |name| names(excluded, name));
         }
         _ => {}
     }
@@ -163,47 +150,31 @@ fn list<'a>(host: Host, root: &'a Value, project: &Path) -> Vec<Listed<'a>> {
 /// Claude Code starts the user's servers and those of the one project that is open.
 fn add_projects<'a>(listed: &mut Vec<Listed<'a>>, root: &'a Value, open: &Path) {
     let projects = || root["projects"].as_object().into_iter().flatten();
-    let holds_open = |folder: &str| {
-        Path::new(folder)
-            .canonicalize()
-            .is_ok_and(|f| open.starts_with(f))
-    };
+    let holds_open =
+        |folder: &str| Path::new(folder).canonicalize().is_ok_and(|f| open.starts_with(f));
     let current = projects().filter(|(folder, _)| holds_open(folder));
     let current = current.max_by_key(|(folder, _)| folder.len());
-    let servers_of = |project: &'a Value| {
-        project["mcpServers"]
-            .as_object()
-            .into_iter()
-            .flat_map(members)
-    };
+    let servers_of =
+        |project: &'a Value| project["mcpServers"].as_object().into_iter().flat_map(members);
 
     let settings = current.map_or(&Value::Null, |(_, settings)| settings);
-    leave_out(
-        listed,
-        "replaced by the project's entry of this name",
-        |name| settings["mcpServers"].get(name).is_some(),
-    );
+    leave_out(listed, "replaced by the project's entry of this name", |name| {
+        settings["mcpServers"].get(name).is_some()
+    });
     listed.extend(servers_of(settings));
     leave_out(listed, "disabled by `disabledMcpServers`", |name| {
-        [root, settings]
-            .iter()
-            .any(|scope| names(&scope["disabledMcpServers"], name))
+        [root, settings].iter().any(|scope| names(&scope["disabledMcpServers"], name))
     });
     for (folder, other) in projects().filter(|&project| Some(project) != current) {
         let reason = format!("belongs to another project; plan it with --project {folder}");
-        listed.extend(servers_of(other).map(|entry| Listed {
-            left_out: Some(reason.clone()),
-            ..entry
-        }));
+        listed.extend(
+            servers_of(other).map(|entry| Listed { left_out: Some(reason.clone()), ..entry }),
+        );
     }
 }
 
 fn members(servers: &Map<String, Value>) -> impl Iterator<Item = Listed<'_>> {
-    servers.iter().map(|(name, fields)| Listed {
-        name,
-        fields,
-        left_out: None,
-    })
+    servers.iter().map(|(name, fields)| Listed { name, fields, left_out: None })
 }
 
 fn leave_out(listed: &mut [Listed], reason: &str, applies: impl Fn(&str) -> bool) {
@@ -214,8 +185,7 @@ fn leave_out(listed: &mut [Listed], reason: &str, applies: impl Fn(&str) -> bool
 
 /// Whether `list` is an array with `name` in it.
 fn names(list: &Value, name: &str) -> bool {
-    list.as_array()
-        .is_some_and(|list| list.iter().any(|item| item == name))
+    list.as_array().is_some_and(|list| list.iter().any(|item| item == name))
 }
 
 #[cfg(test)]

@@ -42,45 +42,22 @@ fn first_launch(config: &Config) -> &Launch {
 }
 
 fn pairs(launch: &Launch) -> Vec<String> {
-    launch
-        .env
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect()
+    launch.env.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }
 
 #[test]
 fn each_host_fills_in_only_its_own_placeholders() {
     let project = Project::new();
-    let (home, here) = (
-        env::var("HOME").unwrap(),
-        project.path().display().to_string(),
-    );
-    let forms = [
-        "${HOME}",
-        "${UNSET_:-d}",
-        "$HOME",
-        "${env:HOME}",
-        "${workspaceFolder}",
-        "{env:HOME}",
-    ];
+    let (home, here) = (env::var("HOME").unwrap(), project.path().display().to_string());
+    let forms =
+        ["${HOME}", "${UNSET_:-d}", "$HOME", "${env:HOME}", "${workspaceFolder}", "{env:HOME}"];
     let values = [&home, "d", &home, &home, &here, &home];
     for (file, key, host, filled) in [
-        (
-            "claude_desktop_config.json",
-            "mcpServers",
-            Host::ClaudeDesktop,
-            &[][..],
-        ),
+        ("claude_desktop_config.json", "mcpServers", Host::ClaudeDesktop, &[][..]),
         (".mcp.json", "mcpServers", Host::ClaudeCode, &[0, 1]),
         (".vscode/mcp.json", "servers", Host::VsCode, &[3, 4]),
         (".cursor/mcp.json", "mcpServers", Host::Cursor, &[3, 4]),
-        (
-            ".gemini/settings.json",
-            "mcpServers",
-            Host::Gemini,
-            &[0, 1, 2],
-        ),
+        (".gemini/settings.json", "mcpServers", Host::Gemini, &[0, 1, 2]),
         (".zed/settings.json", "context_servers", Host::Zed, &[]),
         ("opencode.jsonc", "mcp", Host::Opencode, &[5]),
     ] {
@@ -149,25 +126,13 @@ fn codex_passes_on_only_listed_variables() {
                 startup_timeout_sec = 20\n[mcp_servers.b]\ncommand = 'sh'\nenabled = false\n";
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let config = read(
-        &Project::new().write("config.toml", utf16),
-        &Session::default(),
-    )
-    .unwrap();
+    let config = read(&Project::new().write("config.toml", utf16), &Session::default()).unwrap();
     assert_eq!(outcomes(&config), ["a: sh", "b: disabled"]);
     let launch = first_launch(&config);
     assert!(launch.clear_env);
     assert!(pairs(launch).ends_with(&["CARGO_PKG_NAME=linewire-cli".into(), "N=1".into()]));
-    assert!(
-        launch
-            .env
-            .iter()
-            .all(|(name, _)| name != "CARGO_MANIFEST_DIR")
-    );
-    let limits = config
-        .entries
-        .iter()
-        .map(|entry| entry.startup_limit.unwrap().as_secs());
+    assert!(launch.env.iter().all(|(name, _)| name != "CARGO_MANIFEST_DIR"));
+    let limits = config.entries.iter().map(|entry| entry.startup_limit.unwrap().as_secs());
     assert_eq!(limits.collect::<Vec<_>>(), [20, 10]);
 }
 
@@ -182,10 +147,7 @@ fn claude_code_starts_the_open_projects_servers() {
             "/elsewhere": {"mcpServers": {"far": sh}},
         },
     });
-    let session = Session {
-        project: Some(project.path()),
-        ..Session::default()
-    };
+    let session = Session { project: Some(project.path()), ..Session::default() };
     let config = read(&project.write(".claude.json", file.to_string()), &session).unwrap();
     assert_eq!(
         outcomes(&config),
@@ -209,17 +171,11 @@ fn vs_code_reads_inputs_and_env_files() {
             "a": {"command": "sh", "args": ["${input:given}", "${input:preset}"], "envFile": ".env"},
             "b": {"command": "sh", "args": ["${input:asked}"]}}}}"#,
     );
-    let session = Session {
-        inputs: vec![("given".into(), "g".into())],
-        ..Session::default()
-    };
+    let session = Session { inputs: vec![("given".into(), "g".into())], ..Session::default() };
     let config = read(&path, &session).unwrap();
     assert_eq!(
         outcomes(&config),
-        [
-            "a: sh g p",
-            "b: unresolvable: needs an answer: pass --input asked=VALUE"
-        ]
+        ["a: sh g p", "b: unresolvable: needs an answer: pass --input asked=VALUE"]
     );
     assert_eq!(pairs(first_launch(&config)), ["FROM_FILE=1"]);
     assert_eq!(first_launch(&config).cwd, Some(project.path()));
@@ -234,11 +190,7 @@ fn gemini_has_lists_of_servers_to_start() {
     );
     assert_eq!(
         outcomes(&config),
-        [
-            "a: sh pa$sword_",
-            "b: disabled by `mcp.excluded`",
-            "c: disabled: not in `mcp.allowed`"
-        ]
+        ["a: sh pa$sword_", "b: disabled by `mcp.excluded`", "c: disabled: not in `mcp.allowed`"]
     );
 }
 
@@ -250,10 +202,7 @@ fn zed_nests_older_commands() {
     );
     assert_eq!(
         outcomes(&config),
-        [
-            "a: sh x",
-            "b: unresolvable: a Zed extension supplies its command"
-        ]
+        ["a: sh x", "b: unresolvable: a Zed extension supplies its command"]
     );
 }
 
@@ -282,13 +231,8 @@ fn an_unreadable_file_is_refused_without_quoting_it() {
         ("a.json", &deep, "not valid JSON"),
         ("a.toml", &format!("key = {deep}"), "not valid TOML"),
     ] {
-        let error = read(&Project::new().write(name, text), &Session::default())
-            .err()
-            .unwrap();
+        let error = read(&Project::new().write(name, text), &Session::default()).err().unwrap();
         let message = format!("{error:#}");
-        assert!(
-            message.contains(cause) && !message.contains("hunter2"),
-            "{message}"
-        );
+        assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
     }
 }

@@ -33,13 +33,7 @@ pub struct Args {
     #[arg(short, long, value_name = "N", value_delimiter = ',', value_parser = rate)]
     rate: Vec<f64>,
     /// How --rate spreads requests over time
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        value_name = "KIND",
-        requires = "rate"
-    )]
+    #[arg(long, value_enum, default_value_t, value_name = "KIND", requires = "rate")]
     arrivals: Arrivals,
     /// How long to measure
     #[arg(short, long, value_name = "TIME", default_value = "5s", value_parser = some_time)]
@@ -103,27 +97,17 @@ impl Args {
     pub(super) fn targets(&self) -> anyhow::Result<Vec<Target>> {
         if self.servers.is_empty() {
             let launch = self.launch.launch()?;
-            return Ok(vec![Target {
-                name: launch.name(),
-                launch,
-            }]);
+            return Ok(vec![Target { name: launch.name(), launch }]);
         }
         let target = |(text, number): (&String, usize)| {
             // The text is not quoted back, as it may hold a secret.
             let (name, launch) = named_command(text).with_context(|| {
                 format!("--server number {number} must be NAME=COMMAND with its quotes closed, as in --server 'old=node server.js'")
             })?;
-            Ok(Target {
-                name,
-                launch: self.launch.surround(launch)?,
-            })
+            Ok(Target { name, launch: self.launch.surround(launch)? })
         };
-        let targets: Vec<_> = self
-            .servers
-            .iter()
-            .zip(1..)
-            .map(target)
-            .collect::<anyhow::Result<_>>()?;
+        let targets: Vec<_> =
+            self.servers.iter().zip(1..).map(target).collect::<anyhow::Result<_>>()?;
         ensure!(
             targets.iter().map(|target| &target.name).all_unique(),
             "two servers have the same name; give each --server its own"
@@ -133,23 +117,11 @@ impl Args {
 
     pub(super) fn points(&self) -> Vec<Point> {
         fn each_or_none<T: Copy + PartialEq>(values: &[T]) -> Vec<Option<T>> {
-            let first_uses = values
-                .iter()
-                .enumerate()
-                .filter(|(at, value)| !values[..*at].contains(value));
-            first_uses
-                .map(|(_, &value)| Some(value))
-                .pad_using(1, |_| None)
-                .collect()
+            let first_uses =
+                values.iter().enumerate().filter(|(at, value)| !values[..*at].contains(value));
+            first_uses.map(|(_, &value)| Some(value)).pad_using(1, |_| None).collect()
         }
-        let Self {
-            arrivals,
-            duration,
-            warmup,
-            timeout,
-            threads,
-            ..
-        } = *self;
+        let Self { arrivals, duration, warmup, timeout, threads, .. } = *self;
         iproduct!(
             self.clients.iter().unique(),
             each_or_none(&self.in_flight),
@@ -179,11 +151,7 @@ impl Args {
     }
 
     pub(super) fn repeats(&self) -> usize {
-        let default = if self.servers.len() > 1 {
-            REPEATS_WHEN_COMPARING
-        } else {
-            1
-        };
+        let default = if self.servers.len() > 1 { REPEATS_WHEN_COMPARING } else { 1 };
         self.repeats.map_or(default, NonZero::get)
     }
 }
@@ -192,22 +160,12 @@ impl Args {
 fn named_command(text: &str) -> Option<(String, Launch)> {
     let (name, command) = text.split_once('=')?;
     let mut words = shlex::split(command)?;
-    let env: Vec<_> = words
-        .iter()
-        .map_while(|word| Launch::assignment(word))
-        .collect();
+    let env: Vec<_> = words.iter().map_while(|word| Launch::assignment(word)).collect();
     let command = words.split_off(env.len());
     // In `node server.js --key=value`, the name was forgotten.
     let is_name = !name.trim().is_empty() && !name.contains(" -");
-    (is_name && !command.is_empty()).then(|| {
-        (
-            name.trim().to_owned(),
-            Launch {
-                env,
-                ..Launch::new(command)
-            },
-        )
-    })
+    (is_name && !command.is_empty())
+        .then(|| (name.trim().to_owned(), Launch { env, ..Launch::new(command) }))
 }
 
 #[cfg(test)]
@@ -220,14 +178,8 @@ mod tests {
         assert_eq!(name, "new one");
         assert_eq!(launch.env, [("MODE".into(), "fast".into())]);
         assert_eq!(launch.command, ["./server", "--root=a b", "X=1"]);
-        for mistake in [
-            "./server",
-            "=./server",
-            "a=",
-            "a=X=1",
-            "a='open",
-            "node a.js --key=value",
-        ] {
+        for mistake in ["./server", "=./server", "a=", "a=X=1", "a='open", "node a.js --key=value"]
+        {
             assert!(named_command(mistake).is_none(), "{mistake}");
         }
     }

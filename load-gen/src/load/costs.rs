@@ -52,8 +52,7 @@ impl Warm {
     /// the counts, and those `in_flight`, may have had their CPU time on either side of it.
     fn divides(&self, end: Progress, in_flight: f64) -> bool {
         let since = |later| requests_between(self.before, later);
-        self.after
-            .is_some_and(|after| since(after) + in_flight <= since(end) * MOST_UNPLACED)
+        self.after.is_some_and(|after| since(after) + in_flight <= since(end) * MOST_UNPLACED)
     }
 }
 
@@ -76,12 +75,7 @@ impl Reading {
         let sampled = servers.len().div_ceil(stride);
         let roots = [servers, detached].map(|pids| pids.iter().copied().step_by(stride));
         let snapshot = usage::measure(&roots.into_iter().flatten().collect::<Vec<_>>());
-        let alive = snapshot
-            .trees
-            .iter()
-            .take(sampled)
-            .filter(|tree| !tree.is_empty())
-            .count();
+        let alive = snapshot.trees.iter().take(sampled).filter(|tree| !tree.is_empty()).count();
         Self {
             total: snapshot.total().scaled(servers.len(), sampled),
             alive: (alive * servers.len()).div_ceil(sampled.max(1)),
@@ -149,8 +143,7 @@ impl Meter {
         let last = Reading::take(&self.servers, &process::adopted(), CAREFUL_SAMPLE);
         let warm = self.warm.as_ref().map_or(self.idle, |warm| warm.reading);
         self.memory.insert(0, (Duration::ZERO, warm.memory_bytes()));
-        self.memory
-            .push((measurement.measured, last.memory_bytes()));
+        self.memory.push((measurement.measured, last.memory_bytes()));
         for &(at, bytes) in &self.memory {
             let timeline = &mut measurement.timeline;
             let index = timeline.partition_point(|moment| moment.at_s < at.as_secs_f64());
@@ -169,16 +162,11 @@ impl Meter {
         // A server that has died takes its CPU time with it.
         let cpu = (last.alive == start.alive && last.alive > 0)
             .then(|| last.total.cpu.saturating_sub(start.total.cpu));
-        let cpu_per = |amount: f64| {
-            cpu.filter(|_| amount > 0.0)
-                .map(|cpu| cpu.as_secs_f64() / amount)
-        };
+        let cpu_per =
+            |amount: f64| cpu.filter(|_| amount > 0.0).map(|cpu| cpu.as_secs_f64() / amount);
         let requests = requests_between(from, self.latest);
-        let client_seconds = measurement
-            .elapsed
-            .saturating_sub(from.elapsed)
-            .as_secs_f64()
-            * last.alive as f64;
+        let client_seconds =
+            measurement.elapsed.saturating_sub(from.elapsed).as_secs_f64() * last.alive as f64;
 
         let each = [last, warm, self.idle]
             .iter()
@@ -210,10 +198,7 @@ mod tests {
 
     #[test]
     fn a_reading_among_many_unplaced_requests_is_not_used() {
-        let count = |ok| Progress {
-            ok,
-            ..Progress::default()
-        };
+        let count = |ok| Progress { ok, ..Progress::default() };
         let divides = |[before, after, end]: [u64; 3], in_flight| {
             let warm = Warm {
                 before: count(before),
@@ -224,9 +209,6 @@ mod tests {
         };
         assert!(divides([900, 1_000, 6_000], 64.0));
         assert!(!divides([900, 5_000, 6_000], 1.0), "the reader was starved");
-        assert!(
-            !divides([0, 0, 2_500], 2_000.0),
-            "the replies were not yet read"
-        );
+        assert!(!divides([0, 0, 2_500], 2_000.0), "the replies were not yet read");
     }
 }

@@ -19,14 +19,8 @@ impl Display {
     pub fn new(trials: usize) -> Self {
         let style = ProgressStyle::with_template("{prefix:.bold} {bar:20} {wide_msg}");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(1)
-            .with_style(style)
-            .with_finish(ProgressFinish::AndClear);
-        Self {
-            bar,
-            trials,
-            begun: 0,
-        }
+        let bar = ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { bar, trials, begun: 0 }
     }
 
     pub fn probing(&self, name: &str) {
@@ -50,15 +44,7 @@ impl Display {
         );
     }
 
-    pub fn driving(
-        &self,
-        Progress {
-            elapsed,
-            ok,
-            failed,
-        }: Progress,
-        pace: &Pace,
-    ) {
+    pub fn driving(&self, Progress { elapsed, ok, failed }: Progress, pace: &Pace) {
         let whole = pace.warmup + pace.duration;
         let phase = match elapsed {
             _ if elapsed < pace.warmup => "warming up",
@@ -66,11 +52,7 @@ impl Display {
             _ => "waiting for the last replies",
         };
         let millis = |time: Duration| time.as_millis() as u64;
-        self.show(
-            millis(elapsed),
-            millis(whole),
-            format!("{phase}: {ok} ok, {failed} failed"),
-        );
+        self.show(millis(elapsed), millis(whole), format!("{phase}: {ok} ok, {failed} failed"));
     }
 
     pub fn stopping(&self) {

@@ -29,12 +29,7 @@ pub(super) fn about_figures(
     costs: &Costs,
     Point { start, pace }: &Point,
 ) -> impl Iterator<Item = Concern> {
-    let Measurement {
-        busy,
-        lateness,
-        requests,
-        ..
-    } = *measurement;
+    let Measurement { busy, lateness, requests, .. } = *measurement;
     let servers = costs.per_client.cpu_percent.unwrap_or(0.0) / 100.0 * start.clients as f64;
     let used = (servers + busy * pace.threads_for(start.clients) as f64) / process::cores() as f64;
     let generator = if busy > BUSIEST || (busy > BUSIEST_WHEN_CROWDED && used > CROWDED) {
@@ -52,32 +47,19 @@ pub(super) fn about_figures(
         .find(|percentile| samples as f64 * (100.0 - percentile) / 100.0 < TAIL_SAMPLES);
     let samples = thin
         .filter(|_| samples > 0 || requests.sent == 0)
-        .map(|percentile| Concern::FewSamples {
-            percentile,
-            samples,
-        });
-    [
-        generator,
-        pace.rate.and_then(|rate| missed_rate(measurement, rate)),
-        samples,
-    ]
-    .into_iter()
-    .flatten()
+        .map(|percentile| Concern::FewSamples { percentile, samples });
+    [generator, pace.rate.and_then(|rate| missed_rate(measurement, rate)), samples]
+        .into_iter()
+        .flatten()
 }
 
 fn missed_rate(measurement: &Measurement, asked_rps: f64) -> Option<Concern> {
     let due = (measurement.requests.sent + measurement.requests.unsent) as f64;
-    let (overdue, answered) = (
-        measurement.overdue as f64,
-        measurement.replies_in_time as f64,
-    );
+    let (overdue, answered) = (measurement.overdue as f64, measurement.replies_in_time as f64);
     let seconds = measurement.measured.as_secs_f64();
     // One request may always straddle the end.
     if overdue > due * OVERDUE_SHARE + 1.0 {
-        return Some(Concern::RateMissed {
-            asked_rps,
-            sent_rps: (due - overdue) / seconds,
-        });
+        return Some(Concern::RateMissed { asked_rps, sent_rps: (due - overdue) / seconds });
     }
     (due - answered > due * BACKLOG_SHARE + 1.0).then(|| Concern::Other {
         kind: "rate_missed",
@@ -97,18 +79,12 @@ pub(super) fn about_output(measurement: &Measurement) -> impl Iterator<Item = Co
         .stray_samples
         .first()
         .map(quote)
-        .map(|first| Concern::StrayOutput {
-            lines: wire.stray_lines,
-            first,
-        });
+        .map(|first| Concern::StrayOutput { lines: wire.stray_lines, first });
     let unknown = measurement
         .first_unmatched
         .as_ref()
         .map(quote)
-        .map(|first| Concern::UnknownIds {
-            replies: wire.unmatched_replies,
-            first,
-        });
+        .map(|first| Concern::UnknownIds { replies: wire.unmatched_replies, first });
     stray.into_iter().chain(unknown)
 }
 
@@ -120,14 +96,9 @@ pub(super) fn about_processes(
     let pipes = shrunken_pipes
         .iter()
         .min()
-        .map(|&bytes| Concern::PipesShrunk {
-            clients,
-            bytes: bytes as u64,
-        });
+        .map(|&bytes| Concern::PipesShrunk { clients, bytes: bytes as u64 });
     let processes = cleanup.terminated + cleanup.killed + cleanup.survived;
-    pipes
-        .into_iter()
-        .chain((processes > 0).then_some(Concern::ForcedExit { processes }))
+    pipes.into_iter().chain((processes > 0).then_some(Concern::ForcedExit { processes }))
 }
 
 /// Requests and replies are longer in the stateless era, which would pass for a slower server.
@@ -136,17 +107,7 @@ pub(super) fn about_comparison(run: &mut Run, revisions: impl Iterator<Item = Re
         let message =
             "the servers spoke different eras of the protocol, so their messages differed in size"
                 .into();
-        let remedy = format!(
-            "Pin one that all have, such as --revision {}.",
-            Revision::LEGACY
-        );
-        run.warn(
-            None,
-            Concern::Other {
-                kind: "mixed_eras",
-                message,
-                remedy,
-            },
-        );
+        let remedy = format!("Pin one that all have, such as --revision {}.", Revision::LEGACY);
+        run.warn(None, Concern::Other { kind: "mixed_eras", message, remedy });
     }
 }

@@ -72,9 +72,7 @@ fn prepare(
     args: &Args,
 ) -> anyhow::Result<Result<Revision, Failure>> {
     let Target { name, launch } = target;
-    let found = args
-        .revision
-        .map_or_else(|| client::probe(launch, args.start_timeout), Ok);
+    let found = args.revision.map_or_else(|| client::probe(launch, args.start_timeout), Ok);
     let opened = found.and_then(|revision| Connection::open(launch, revision, args.start_timeout));
     let mut connection = match opened {
         Ok(connection) => connection,

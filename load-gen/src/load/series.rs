@@ -34,18 +34,8 @@ impl<'a> Series<'a> {
         prepared: Result<Revision, Failure>,
     ) -> Self {
         let revision = prepared.as_ref().ok().copied();
-        let sum = Trial {
-            failure: prepared.err(),
-            ..Trial::default()
-        };
-        Self {
-            target,
-            point,
-            workload,
-            revision,
-            sum,
-            repeats: Vec::new(),
-        }
+        let sum = Trial { failure: prepared.err(), ..Trial::default() };
+        Self { target, point, workload, revision, sum, repeats: Vec::new() }
     }
 
     /// Runs once more, unless the server has failed already.
@@ -95,14 +85,7 @@ impl<'a> Series<'a> {
     /// Adds the entry and its warnings to `run`, unless Ctrl-C came before its turn.
     pub fn report(self, run: &mut Run) {
         let settings = self.settings();
-        let Trial {
-            figures,
-            failure,
-            identity,
-            startups,
-            shrunken_pipes,
-            cleanup,
-        } = self.sum;
+        let Trial { figures, failure, identity, startups, shrunken_pipes, cleanup } = self.sum;
         if failure.is_none() && startups.is_empty() {
             return;
         }
@@ -157,11 +140,7 @@ impl<'a> Series<'a> {
 }
 
 fn fill(server: &mut Server, measurement: Measurement) {
-    let Measurement {
-        requests,
-        throughput,
-        ..
-    } = measurement;
+    let Measurement { requests, throughput, .. } = measurement;
     if measurement.steps.len() > 1 {
         let steps = measurement.steps.into_iter().map(|step| Step {
             throughput_rps: throughput * step.requests.ok as f64 / requests.ok.max(1) as f64,
@@ -171,10 +150,7 @@ fn fill(server: &mut Server, measurement: Measurement) {
         });
         server.steps = steps.collect();
     }
-    let errors = measurement
-        .errors
-        .into_iter()
-        .map(|(text, count)| Counted { text, count });
+    let errors = measurement.errors.into_iter().map(|(text, count)| Counted { text, count });
     server.errors = errors.sorted_by_key(|error| Reverse(error.count)).collect();
     server.requests = Some(requests);
     server.measured_s = Some(measurement.measured.as_secs_f64());
@@ -186,9 +162,5 @@ fn fill(server: &mut Server, measurement: Measurement) {
 }
 
 fn flag_value(value: impl ValueEnum) -> String {
-    value
-        .to_possible_value()
-        .unwrap_or_default()
-        .get_name()
-        .to_owned()
+    value.to_possible_value().unwrap_or_default().get_name().to_owned()
 }

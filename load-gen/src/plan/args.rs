@@ -64,20 +64,10 @@ pub struct Args {
     #[arg(long, value_enum, requires = "config", help_heading = "Configuration")]
     pub(super) host: Option<Host>,
     /// The folder that the host has open [default: the file's project, or the current folder]
-    #[arg(
-        long,
-        value_name = "DIR",
-        requires = "config",
-        help_heading = "Configuration"
-    )]
+    #[arg(long, value_name = "DIR", requires = "config", help_heading = "Configuration")]
     pub(super) project: Option<PathBuf>,
     /// Answer one of VS Code's ${input:ID} prompts (repeatable)
-    #[arg(
-        long,
-        value_name = "ID=VALUE",
-        requires = "config",
-        help_heading = "Configuration"
-    )]
+    #[arg(long, value_name = "ID=VALUE", requires = "config", help_heading = "Configuration")]
     pub(super) input: Vec<String>,
 
     /// How many clients of each server to start [default: up to 20, or 10 with --config]
@@ -112,23 +102,14 @@ pub struct Args {
 
 impl Args {
     pub(super) fn sample_size(&self) -> usize {
-        let usual = if self.config.is_some() {
-            USUAL_SAMPLE_OF_CONFIG
-        } else {
-            USUAL_SAMPLE
-        };
-        self.sample
-            .map_or((self.clients as usize).clamp(FEWEST, usual), usize::from)
+        let usual = if self.config.is_some() { USUAL_SAMPLE_OF_CONFIG } else { USUAL_SAMPLE };
+        self.sample.map_or((self.clients as usize).clamp(FEWEST, usual), usize::from)
     }
 
     /// This shell's limits on pids and descriptors say nothing about another machine.
     pub(super) fn target(&self, here: &Limits) -> Target {
         match self.memory {
-            Some(memory_bytes) => Target {
-                memory_bytes,
-                cores: self.cores,
-                ..Target::default()
-            },
+            Some(memory_bytes) => Target { memory_bytes, cores: self.cores, ..Target::default() },
             None => Target {
                 this_machine: self.cores.is_none(),
                 memory_bytes: here.available_bytes,

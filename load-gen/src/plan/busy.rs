@@ -40,12 +40,8 @@ pub fn exercise(sample: &mut Sample, load: &Load) -> anyhow::Result<Busy> {
     let read = || usage::measure(&roots);
     let before_bytes = read().total().memory_bytes();
 
-    let mut pace = Pace {
-        duration: TRIAL,
-        warmup: Duration::ZERO,
-        timeout: load.timeout,
-        ..Pace::default()
-    };
+    let mut pace =
+        Pace { duration: TRIAL, warmup: Duration::ZERO, timeout: load.timeout, ..Pace::default() };
     let trial = drive(&mut sample.fleet, &load.workload, &pace, |_| {})?;
     let half_busy = 0.5e9 / trial.latency.value_at_quantile(0.5).max(1) as f64;
     pace.rate = Some(half_busy.min(REQUESTS_PER_SECOND).max(load.client_rate));
@@ -69,11 +65,7 @@ pub fn exercise(sample: &mut Sample, load: &Load) -> anyhow::Result<Busy> {
     let after_bytes = end.total().memory_bytes();
     let (halfway_bytes, early_requests) = halfway.unwrap_or((after_bytes, 0));
     let spent = |process: &Process| {
-        let earlier = start
-            .trees
-            .iter()
-            .flatten()
-            .find(|earlier| earlier.pid == process.pid);
+        let earlier = start.trees.iter().flatten().find(|earlier| earlier.pid == process.pid);
         let earlier = earlier.map_or(Duration::ZERO, |earlier| earlier.usage.cpu);
         (process.pid, process.usage.cpu.saturating_sub(earlier))
     };

@@ -11,11 +11,7 @@ const KERNEL_DOUBT: f64 = 0.25;
 ///
 /// Noise can tilt it below the origin, which no server does; it is then drawn from the origin.
 pub fn line(points: &[Point]) -> (f64, f64) {
-    let xy = || {
-        points
-            .iter()
-            .map(|point| (point.clients as f64, point.memory_bytes as f64))
-    };
+    let xy = || points.iter().map(|point| (point.clients as f64, point.memory_bytes as f64));
     let (mean_x, mean_y) = (mean(xy().map(|(x, _)| x)), mean(xy().map(|(_, y)| y)));
     let covariance = mean(xy().map(|(x, y)| (x - mean_x) * (y - mean_y)));
     let slope = covariance / mean(xy().map(|(x, _)| (x - mean_x).powi(2)));
@@ -24,10 +20,7 @@ pub fn line(points: &[Point]) -> (f64, f64) {
     if slope > 0.0 && intercept >= 0.0 {
         return (intercept, slope);
     }
-    (
-        0.0,
-        mean(xy().map(|(x, y)| x * y)) / mean(xy().map(|(x, _)| x * x)),
-    )
+    (0.0, mean(xy().map(|(x, y)| x * y)) / mean(xy().map(|(x, _)| x * x)))
 }
 
 /// `slope` with its range: two standard errors of the sampled `clients`, plus what no sample shows.
@@ -38,11 +31,7 @@ pub fn with_range(slope: f64, clients: &[u64], kernel_bytes: u64) -> Estimate<u6
     let standard_error = (variance / (clients().len().max(2) - 1) as f64).sqrt();
     let kernel = (kernel_bytes as f64).min(slope);
     let doubt = 2.0 * standard_error + PRIVATE_DOUBT * (slope - kernel) + KERNEL_DOUBT * kernel;
-    let range = Estimate {
-        value: slope,
-        low: slope - doubt,
-        high: slope + doubt,
-    };
+    let range = Estimate { value: slope, low: slope - doubt, high: slope + doubt };
     range.map(|bytes| bytes.round() as u64)
 }
 
@@ -56,19 +45,13 @@ mod tests {
     use super::*;
 
     fn through(points: &[(u64, u64)]) -> (f64, f64) {
-        let point = |&(clients, memory_bytes)| Point {
-            clients,
-            memory_bytes,
-        };
+        let point = |&(clients, memory_bytes)| Point { clients, memory_bytes };
         line(&points.iter().map(point).collect::<Vec<_>>())
     }
 
     #[test]
     fn memory_that_clients_share_is_fixed() {
-        assert_eq!(
-            through(&[(1, 1100), (3, 1300), (8, 1800), (20, 3000)]),
-            (1000.0, 100.0)
-        );
+        assert_eq!(through(&[(1, 1100), (3, 1300), (8, 1800), (20, 3000)]), (1000.0, 100.0));
     }
 
     #[test]

@@ -44,23 +44,14 @@ pub fn settle(
     on_wait: impl Fn(Duration),
 ) -> Vec<Idle> {
     let is_small = |sample: &&Sample| sample.fresh.memory_bytes() < SMALL_BYTES;
-    let usual = if samples.iter().all(is_small) {
-        SETTLE_SMALL
-    } else {
-        SETTLE
-    };
+    let usual = if samples.iter().all(is_small) { SETTLE_SMALL } else { SETTLE };
     let (began, mut until) = (Instant::now(), asked.unwrap_or(usual));
     let window = until / 3;
     loop {
         on_wait(until);
         let idle = watch(samples, began, until, window);
         let is_last = asked.is_some() || until >= SETTLE_STARVED || process::interrupted();
-        if is_last
-            || !samples
-                .iter()
-                .zip(&idle)
-                .any(|(sample, idle)| idle.is_overdue(sample))
-        {
+        if is_last || !samples.iter().zip(&idle).any(|(sample, idle)| idle.is_overdue(sample)) {
             return idle;
         }
         until += window;
@@ -128,14 +119,10 @@ impl Stragglers {
         let mut stragglers = HashMap::new();
         for copies in tree::copies(snapshot) {
             let usages = copies.iter().map(|copy| copy.usage);
-            let least = usages
-                .min_by_key(|usage| usage.private_bytes)
-                .unwrap_or_default();
+            let least = usages.min_by_key(|usage| usage.private_bytes).unwrap_or_default();
             let (late, settled): (Vec<_>, Vec<_>) = copies.into_iter().partition(|copy| {
                 let excess = copy.usage.private_bytes - least.private_bytes;
-                let kept = least
-                    .released_bytes
-                    .saturating_sub(copy.usage.released_bytes);
+                let kept = least.released_bytes.saturating_sub(copy.usage.released_bytes);
                 excess > least.private_bytes / ALIKE_WITHIN && kept >= excess / 2
             });
             let total: Usage = settled.iter().map(|copy| copy.usage).sum();
@@ -171,30 +158,17 @@ mod tests {
     /// The settled memory of one-process clients, given what each holds and has given back.
     fn settled(clients: &[(u64, u64)]) -> Vec<u64> {
         let tree = |(pid, &(private_bytes, released_bytes))| {
-            let usage = Usage {
-                private_bytes,
-                released_bytes,
-                ..Usage::default()
-            };
-            vec![Process {
-                pid,
-                usage,
-                ..Process::default()
-            }]
+            let usage = Usage { private_bytes, released_bytes, ..Usage::default() };
+            vec![Process { pid, usage, ..Process::default() }]
         };
-        let snapshot = Snapshot {
-            trees: (1..).zip(clients).map(tree).collect(),
-        };
+        let snapshot = Snapshot { trees: (1..).zip(clients).map(tree).collect() };
         let settled = Stragglers::among(&snapshot).settle(snapshot);
         settled.each().map(|usage| usage.private_bytes).collect()
     }
 
     #[test]
     fn a_client_that_has_yet_to_collect_counts_as_those_that_have() {
-        assert_eq!(
-            settled(&[(170, 140), (190, 120), (270, 40)]),
-            [170, 190, 180]
-        );
+        assert_eq!(settled(&[(170, 140), (190, 120), (270, 40)]), [170, 190, 180]);
     }
 
     #[test]

@@ -88,12 +88,7 @@ fn conclude(
 ) {
     let mut costs = Vec::new();
     let (mut together, mut shared_apart) = (Snapshot::default(), 0);
-    for Finding {
-        mut server,
-        concerns,
-        settled,
-    } in findings
-    {
+    for Finding { mut server, concerns, settled } in findings {
         for concern in concerns {
             run.warn(Some(&server.name), concern);
         }
@@ -101,8 +96,7 @@ fn conclude(
             let cost = Cost::of(own, client, question);
             own.projection = cost.project(question, host);
             server.max_clients = Some(own.projection.capacity.value);
-            plan.advice
-                .extend(advice::about(&server.name, own, question.clients));
+            plan.advice.extend(advice::about(&server.name, own, question.clients));
             costs.push(cost);
             shared_apart += settled.shared_bytes();
             together.trees.extend(settled.trees);
@@ -120,28 +114,20 @@ fn conclude(
     if !costs.is_empty() {
         let mut total: Cost = costs.into_iter().sum();
         // Servers on one interpreter share its code.
-        total.fixed_bytes = total
-            .fixed_bytes
-            .saturating_sub(shared_apart - together.shared_bytes());
+        total.fixed_bytes =
+            total.fixed_bytes.saturating_sub(shared_apart - together.shared_bytes());
         plan.total = Some(total.project(question, host));
     }
-    run.servers
-        .sort_by_key(|server| Reverse(server.per_client.map(|client| client.memory_bytes)));
+    run.servers.sort_by_key(|server| Reverse(server.per_client.map(|client| client.memory_bytes)));
     plan.advice.sort_by_key(|advice| Reverse(advice.bytes));
 }
 
 fn last_words(stderr: &[String]) -> String {
-    stderr
-        .last()
-        .map(|line| format!("; its last line on stderr: {line}"))
-        .unwrap_or_default()
+    stderr.last().map(|line| format!("; its last line on stderr: {line}")).unwrap_or_default()
 }
 
 fn has_failed(server: &Server) -> bool {
     let search = server.plan.as_ref().and_then(|plan| plan.search.as_ref());
-    server
-        .failure
-        .as_ref()
-        .is_some_and(|failure| failure.started)
+    server.failure.as_ref().is_some_and(|failure| failure.started)
         || search.is_some_and(|search| search.fewest_missed() == Some(1))
 }

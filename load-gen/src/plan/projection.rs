@@ -54,16 +54,9 @@ impl Cost {
         let settled = plan.settled_bytes;
         let load = plan.load.as_ref();
         let loaded = load.map_or(0, |load| load.memory_bytes).max(settled.value);
-        let usual = if load.is_some_and(|load| load.chosen) {
-            loaded
-        } else {
-            settled.value
-        };
+        let usual = if load.is_some_and(|load| load.chosen) { loaded } else { settled.value };
         let busy = client.cpu_us_per_request.unwrap_or(0.0) / 1e6 * question.client_rate;
-        let search = plan
-            .search
-            .as_ref()
-            .filter(|_| question.target.this_machine);
+        let search = plan.search.as_ref().filter(|_| question.target.this_machine);
         Self {
             fixed_bytes: plan.fixed_bytes,
             bytes: Estimate {
@@ -80,10 +73,7 @@ impl Cost {
             most_copies: plan.most_copies,
             latency_bound: search.and_then(|search| {
                 let high = search.fewest_missed()? - 1;
-                Some(Estimate {
-                    high,
-                    ..Estimate::exactly(search.most_met())
-                })
+                Some(Estimate { high, ..Estimate::exactly(search.most_met()) })
             }),
         }
     }
@@ -104,11 +94,9 @@ impl Cost {
             fixed_bytes: self.fixed_bytes,
             per_client_bytes: self.bytes,
             clients,
-            memory_bytes: self.bytes.map(|bytes| {
-                bytes
-                    .saturating_mul(clients)
-                    .saturating_add(self.fixed_bytes)
-            }),
+            memory_bytes: self
+                .bytes
+                .map(|bytes| bytes.saturating_mul(clients).saturating_add(self.fixed_bytes)),
             cores: self.cores * clients as f64,
             processes: self.processes * clients,
             threads: self.threads * clients,
@@ -133,40 +121,18 @@ impl Cost {
             share(target.host_descriptors, host_descriptors),
         ];
         let cpu = target.cores.filter(|_| self.cores > 0.0).map(|cores| {
-            let cost = Estimate {
-                value: 1.0,
-                low: 1.0 - CPU_DOUBT,
-                high: 1.0 + CPU_DOUBT,
-            };
+            let cost = Estimate { value: 1.0, low: 1.0 - CPU_DOUBT, high: 1.0 + CPU_DOUBT };
             cost.map_falling(|factor| (cores / (self.cores * factor)) as u64)
         });
         let limits = [
-            (
-                Limit::Memory,
-                Some(self.bytes.map_falling(|bytes| room / bytes.max(1))),
-            ),
+            (Limit::Memory, Some(self.bytes.map_falling(|bytes| room / bytes.max(1)))),
             (Limit::Cpu, cpu),
-            (
-                Limit::Pids,
-                share(target.tasks, self.threads).map(Estimate::exactly),
-            ),
-            (
-                Limit::Descriptors,
-                descriptors
-                    .into_iter()
-                    .flatten()
-                    .min()
-                    .map(Estimate::exactly),
-            ),
+            (Limit::Pids, share(target.tasks, self.threads).map(Estimate::exactly)),
+            (Limit::Descriptors, descriptors.into_iter().flatten().min().map(Estimate::exactly)),
             (Limit::Latency, self.latency_bound),
             (Limit::Copies, self.most_copies.map(Estimate::exactly)),
         ];
-        let bound = |(kind, clients): (_, Option<_>)| {
-            Some(Bound {
-                kind,
-                clients: clients?,
-            })
-        };
+        let bound = |(kind, clients): (_, Option<_>)| Some(Bound { kind, clients: clients? });
         let mut bounds: Vec<Bound> = limits.into_iter().filter_map(bound).collect();
         bounds.sort_by_key(|bound| bound.clients.value);
         bounds
@@ -198,10 +164,9 @@ impl Sum for Cost {
 
 impl Start {
     fn of(plan: &ServerPlan, cores: f64) -> Self {
-        let (Some(first), Some(largest)) = (
-            plan.waves.first(),
-            plan.waves.iter().max_by_key(|wave| wave.clients),
-        ) else {
+        let (Some(first), Some(largest)) =
+            (plan.waves.first(), plan.waves.iter().max_by_key(|wave| wave.clients))
+        else {
             return Self::default();
         };
         let mut start = Self {
@@ -221,11 +186,7 @@ impl Start {
             wait_s: self.wait_s.max(other.wait_s),
             cpu_s: self.cpu_s + other.cpu_s,
             overrun: self.overrun.max(other.overrun),
-            limit_s: self
-                .limit_s
-                .into_iter()
-                .chain(other.limit_s)
-                .reduce(f64::min),
+            limit_s: self.limit_s.into_iter().chain(other.limit_s).reduce(f64::min),
         }
     }
 
@@ -267,36 +228,20 @@ mod tests {
     use crate::result::plan::{UnderLoad, Wave};
 
     fn question(target: Target) -> Question {
-        Question {
-            clients: 50,
-            client_rate: 2.0,
-            target,
-            cores_here: 2.0,
-        }
+        Question { clients: 50, client_rate: 2.0, target, cores_here: 2.0 }
     }
 
     fn memory(memory_bytes: u64) -> Target {
-        Target {
-            memory_bytes,
-            ..Target::default()
-        }
+        Target { memory_bytes, ..Target::default() }
     }
 
     /// 1,000 fixed and 100 each; a 128th of a core; half a second of waiting and of CPU to start.
     fn cost(load: Option<UnderLoad>) -> Cost {
-        let wave = |clients, slowest_s| Wave {
-            clients,
-            median_s: slowest_s,
-            slowest_s,
-            cpu_s: 0.5,
-        };
+        let wave =
+            |clients, slowest_s| Wave { clients, median_s: slowest_s, slowest_s, cpu_s: 0.5 };
         let plan = ServerPlan {
             fixed_bytes: 1000,
-            settled_bytes: Estimate {
-                value: 100,
-                low: 90,
-                high: 110,
-            },
+            settled_bytes: Estimate { value: 100, low: 90, high: 110 },
             startup_peak_bytes: 190,
             waves: vec![wave(1, 1.0), wave(10, 3.0)],
             load,
@@ -315,59 +260,19 @@ mod tests {
     #[test]
     fn the_range_runs_from_the_lowest_fit_to_the_worst_state() {
         let projection = cost(None).project(&question(memory(3000)), None);
-        assert_eq!(
-            projection.memory_bytes,
-            Estimate {
-                value: 6000,
-                low: 5500,
-                high: 11_000
-            }
-        );
-        assert_eq!(
-            projection.capacity,
-            Estimate {
-                value: 20,
-                low: 10,
-                high: 22
-            }
-        );
-        assert_eq!(
-            projection.machines,
-            Some(Estimate {
-                value: 3,
-                low: 3,
-                high: 5
-            })
-        );
+        assert_eq!(projection.memory_bytes, Estimate { value: 6000, low: 5500, high: 11_000 });
+        assert_eq!(projection.capacity, Estimate { value: 20, low: 10, high: 22 });
+        assert_eq!(projection.machines, Some(Estimate { value: 3, low: 3, high: 5 }));
         assert_eq!((projection.processes, projection.threads), (100, 500));
     }
 
     #[test]
     fn only_a_chosen_workload_sizes_the_plan() {
         let each = |chosen| {
-            cost(Some(UnderLoad {
-                chosen,
-                memory_bytes: 300,
-                ..UnderLoad::default()
-            }))
-            .bytes
+            cost(Some(UnderLoad { chosen, memory_bytes: 300, ..UnderLoad::default() })).bytes
         };
-        assert_eq!(
-            each(false),
-            Estimate {
-                value: 100,
-                low: 90,
-                high: 310
-            }
-        );
-        assert_eq!(
-            each(true),
-            Estimate {
-                value: 300,
-                low: 90,
-                high: 310
-            }
-        );
+        assert_eq!(each(false), Estimate { value: 100, low: 90, high: 310 });
+        assert_eq!(each(true), Estimate { value: 300, low: 90, high: 310 });
     }
 
     #[test]
@@ -375,44 +280,13 @@ mod tests {
         let roomy = memory(101_000);
         for (target, kind, clients) in [
             (roomy, Limit::Memory, 1000),
-            (
-                Target {
-                    cores: Some(2.0),
-                    ..roomy
-                },
-                Limit::Cpu,
-                256,
-            ),
-            (
-                Target {
-                    tasks: Some(500),
-                    ..roomy
-                },
-                Limit::Pids,
-                50,
-            ),
-            (
-                Target {
-                    open_files: Some(400),
-                    ..roomy
-                },
-                Limit::Descriptors,
-                40,
-            ),
-            (
-                Target {
-                    host_descriptors: Some(90),
-                    ..roomy
-                },
-                Limit::Descriptors,
-                30,
-            ),
+            (Target { cores: Some(2.0), ..roomy }, Limit::Cpu, 256),
+            (Target { tasks: Some(500), ..roomy }, Limit::Pids, 50),
+            (Target { open_files: Some(400), ..roomy }, Limit::Descriptors, 40),
+            (Target { host_descriptors: Some(90), ..roomy }, Limit::Descriptors, 30),
         ] {
             let projection = cost(None).project(&question(target), None);
-            assert_eq!(
-                (projection.bounds[0].kind, projection.capacity.value),
-                (kind, clients)
-            );
+            assert_eq!((projection.bounds[0].kind, projection.capacity.value), (kind, clients));
         }
     }
 

@@ -11,10 +11,7 @@ pub struct Reserve {
 
 impl Reserve {
     pub fn half_of(limits: &Limits) -> Self {
-        Self {
-            bytes: limits.available_bytes / 2,
-            tasks: limits.tasks.unwrap_or(0) / 2,
-        }
+        Self { bytes: limits.available_bytes / 2, tasks: limits.tasks.unwrap_or(0) / 2 }
     }
 
     /// How many of `wanted` more clients like `each` can start beside the `running` ones, when
@@ -31,9 +28,7 @@ impl Reserve {
         let memory = now.available_bytes.saturating_sub(self.bytes) / each.peak_bytes().max(1);
         // One thread of ours waits for each start.
         let tasks = each.threads.max(each.processes) + 1;
-        let tasks = now
-            .tasks
-            .map_or(u64::MAX, |free| free.saturating_sub(self.tasks) / tasks);
+        let tasks = now.tasks.map_or(u64::MAX, |free| free.saturating_sub(self.tasks) / tasks);
         memory.min(tasks).try_into().unwrap_or(usize::MAX)
     }
 }
@@ -50,12 +45,7 @@ mod tests {
             ..Limits::read()
         };
         let reserve = Reserve::half_of(&limits(1000, 1000));
-        let each = Usage {
-            private_bytes: 60,
-            released_bytes: 40,
-            threads: 9,
-            ..Usage::default()
-        };
+        let each = Usage { private_bytes: 60, released_bytes: 40, threads: 9, ..Usage::default() };
         assert_eq!(reserve.spare(&limits(1000, 1000), &each), 5);
         assert_eq!(reserve.spare(&limits(1000, 520), &each), 2);
         assert_eq!(reserve.spare(&limits(400, 1000), &each), 0);

@@ -104,22 +104,11 @@ impl Sample {
         let Some(last) = self.waves.last() else {
             return (wanted, None);
         };
-        let room = ramp
-            .reserve
-            .allows(wanted, &self.fresh, ramp.others + self.len(), ramp.sharers);
-        let time = ramp
-            .deadline
-            .filter(|_| self.len() >= FEWEST)
-            .map_or(wanted, |deadline| {
-                let left = deadline
-                    .saturating_duration_since(Instant::now())
-                    .as_secs_f64();
-                if left < last.slowest_s {
-                    0
-                } else {
-                    (left * ramp.cores / last.cpu_s) as usize
-                }
-            });
+        let room = ramp.reserve.allows(wanted, &self.fresh, ramp.others + self.len(), ramp.sharers);
+        let time = ramp.deadline.filter(|_| self.len() >= FEWEST).map_or(wanted, |deadline| {
+            let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
+            if left < last.slowest_s { 0 } else { (left * ramp.cores / last.cpu_s) as usize }
+        });
         match room.min(time) {
             size if size == wanted => (size, None),
             size if size == room => (size, Some(Halt::NoRoom)),
@@ -196,29 +185,17 @@ impl Sample {
     /// The roots of the first client's trees.
     pub fn first_roots(&self) -> Vec<u32> {
         let detached = self.detached.first().into_iter().flatten().copied();
-        self.fleet
-            .pids()
-            .into_iter()
-            .take(1)
-            .chain(detached)
-            .collect()
+        self.fleet.pids().into_iter().take(1).chain(detached).collect()
     }
 
     /// The failure of the first client whose server has ended unprovoked, if one has.
     pub fn casualty(&self) -> Option<Failure> {
-        let mut processes = self
-            .fleet
-            .connections
-            .iter()
-            .map(|connection| &connection.process);
+        let mut processes = self.fleet.connections.iter().map(|connection| &connection.process);
         let (process, status) =
             processes.find_map(|process| Some((process, process.exit_status()?)))?;
         Some(Failure {
             started: true,
-            cause: format!(
-                "the server {} while it was idle",
-                process::describe_exit(status)
-            ),
+            cause: format!("the server {} while it was idle", process::describe_exit(status)),
             remedy: Some(TRY_CHECK.to_owned()),
             stderr: process.stderr_tail(),
         })
@@ -227,10 +204,7 @@ impl Sample {
     /// Stops the newest clients until `clients` are left.
     pub fn shrink_to(&mut self, clients: usize) {
         let mut leaving = self.fleet.connections.split_off(clients.min(self.len()));
-        process::stop(
-            leaving.iter_mut().map(|connection| &mut connection.process),
-            GRACE,
-        );
+        process::stop(leaving.iter_mut().map(|connection| &mut connection.process), GRACE);
     }
 }
 
@@ -246,14 +220,9 @@ pub fn side_by_side<I: Send, O: Send>(
     work: impl Fn(I) -> O + Sync,
 ) -> Vec<O> {
     thread::scope(|scope| {
-        let threads: Vec<_> = items
-            .into_iter()
-            .map(|item| scope.spawn(|| work(item)))
-            .collect();
+        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
         let joined = threads.into_iter().map(|thread| thread.join());
-        joined
-            .map(|outcome| outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)))
-            .collect()
+        joined.map(|outcome| outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))).collect()
     })
 }
 

@@ -37,10 +37,8 @@ pub fn run(
     mut on_trial: impl FnMut(u64),
 ) -> anyhow::Result<(Search, Vec<Concern>)> {
     let began = Instant::now();
-    let mut search = Search {
-        objective_p99_us: objective.p99.as_secs_f64() * 1e6,
-        trials: Vec::new(),
-    };
+    let mut search =
+        Search { objective_p99_us: objective.p99.as_secs_f64() * 1e6, trials: Vec::new() };
     let mut concerns = Vec::new();
     while let Some(wanted) = next(&search, objective.first) {
         let left = objective.budget.saturating_sub(began.elapsed());
@@ -53,16 +51,9 @@ pub fn run(
         }
         on_trial(clients as u64);
         sample.shrink_to(clients);
-        let start = Start {
-            clients,
-            parallel: None,
-            timeout: objective.start_timeout,
-        };
+        let start = Start { clients, parallel: None, timeout: objective.start_timeout };
         if let Err(error) = sample.fleet.grow(&start, |_| {}) {
-            concerns.push(unfinished(
-                &search,
-                &format!("another client did not start ({error})"),
-            ));
+            concerns.push(unfinished(&search, &format!("another client did not start ({error})")));
             break;
         }
         let (trial, busy) = try_clients(sample, load, objective.p99)?;
@@ -78,15 +69,9 @@ pub fn run(
             sample.shrink_to(0);
         }
     }
-    let best = search
-        .trials
-        .iter()
-        .find(|trial| trial.clients == search.most_met());
+    let best = search.trials.iter().find(|trial| trial.clients == search.most_met());
     let few = best.filter(|trial| (trial.ok as f64) < FEWEST_REQUESTS);
-    concerns.extend(few.map(|trial| Concern::FewSamples {
-        percentile: 99.0,
-        samples: trial.ok,
-    }));
+    concerns.extend(few.map(|trial| Concern::FewSamples { percentile: 99.0, samples: trial.ok }));
     Ok((search, concerns))
 }
 
@@ -164,11 +149,7 @@ mod tests {
     fn tried(limit: u64) -> Vec<u64> {
         let mut search = Search::default();
         while let Some(clients) = next(&search, 20) {
-            search.trials.push(Trial {
-                clients,
-                met: clients <= limit,
-                ..Trial::default()
-            });
+            search.trials.push(Trial { clients, met: clients <= limit, ..Trial::default() });
         }
         search.trials.iter().map(|trial| trial.clients).collect()
     }

@@ -16,9 +16,7 @@ use crate::result::{Concern, Server};
 use crate::{secrets, text};
 
 /// Programs that only relay a server which runs in a container, a virtual machine or elsewhere.
-const RELAYS: [&str; 7] = [
-    "docker", "podman", "nerdctl", "finch", "kubectl", "ssh", "wsl.exe",
-];
+const RELAYS: [&str; 7] = ["docker", "podman", "nerdctl", "finch", "kubectl", "ssh", "wsl.exe"];
 
 pub struct Subject {
     pub name: String,
@@ -52,18 +50,11 @@ impl Subjects {
                 load: args.load(&launch)?,
                 launch,
             };
-            return Ok(Self {
-                servers: vec![only],
-                ..Self::default()
-            });
+            return Ok(Self { servers: vec![only], ..Self::default() });
         };
 
         // Checked here, as clap would quote the word, which may be a secret.
-        let inputs: Option<_> = args
-            .input
-            .iter()
-            .map(|word| Launch::assignment(word))
-            .collect();
+        let inputs: Option<_> = args.input.iter().map(|word| Launch::assignment(word)).collect();
         let session = Session {
             host: args.host,
             project: args.project.clone(),
@@ -71,10 +62,7 @@ impl Subjects {
                 .context("each --input needs an id and a value, as in --input api-key=VALUE")?,
         };
         let config = hosts::read(path, &session)?;
-        let mut subjects = Self {
-            host: Some(config.host),
-            ..Self::default()
-        };
+        let mut subjects = Self { host: Some(config.host), ..Self::default() };
         for entry in config.entries {
             match entry.launch {
                 Ok(launch) => subjects.servers.push(Subject {
@@ -98,18 +86,10 @@ impl Subjects {
     /// A configuration is code, so it runs only once the user has seen it and agreed.
     pub fn ask_consent(&self, copies: usize) -> anyhow::Result<()> {
         let line = |subject: &Subject| {
-            let Start {
-                name,
-                command,
-                variables,
-                ..
-            } = subject.start();
+            let Start { name, command, variables, .. } = subject.start();
             let words = variables.iter().map(|name| format!("{name}=…"));
             let command = words.chain([secrets::command_line(&command)]).join(" ");
-            format!(
-                "  {}\n",
-                text::printable(&format!("{}: {command}", secrets::scrub(&name)))
-            )
+            format!("  {}\n", text::printable(&format!("{}: {command}", secrets::scrub(&name))))
         };
         let commands: String = self.servers.iter().map(line).collect();
         let question = format!(
@@ -132,11 +112,7 @@ impl Subjects {
 impl Subject {
     /// Its entry in a result, with no figures yet.
     pub fn server(&self) -> Server {
-        Server {
-            name: self.name.clone(),
-            command: self.written.clone(),
-            ..Server::default()
-        }
+        Server { name: self.name.clone(), command: self.written.clone(), ..Server::default() }
     }
 
     pub fn start(&self) -> Start {

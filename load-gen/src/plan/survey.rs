@@ -45,12 +45,7 @@ struct Survey<'a> {
 pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result<Vec<Finding>> {
     let progress = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
     progress.enable_steady_tick(Duration::from_millis(200));
-    let survey = Survey {
-        args,
-        reserve: Reserve::half_of(limits),
-        cores: limits.cores,
-        progress,
-    };
+    let survey = Survey { args, reserve: Reserve::half_of(limits), cores: limits.cores, progress };
 
     let mut findings: Vec<Finding> = Vec::new();
     let mut samples: Vec<(usize, Sample)> = Vec::new();
@@ -61,10 +56,7 @@ pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result
             break;
         }
         let others = samples.iter().map(|(_, sample)| sample.len()).sum();
-        let mut finding = Finding {
-            server: subject.server(),
-            ..Finding::default()
-        };
+        let mut finding = Finding { server: subject.server(), ..Finding::default() };
         match revision {
             Ok(revision) => {
                 let ramp = survey.ramp(others, subjects.len() - index, deadline);
@@ -82,9 +74,7 @@ pub fn run(subjects: &[Subject], args: &Args, limits: &Limits) -> anyhow::Result
     let running: Vec<&Sample> = samples.iter().map(|(_, sample)| sample).collect();
     let idle = idle::settle(&running, args.settle, |wait| {
         let wait = humantime::format_duration(wait);
-        survey
-            .progress
-            .set_message(format!("waiting {wait} for memory to settle"));
+        survey.progress.set_message(format!("waiting {wait} for memory to settle"));
     });
     for ((index, sample), idle) in samples.iter_mut().zip(idle) {
         survey.study(&subjects[*index], sample, idle, &mut findings[*index])?;
@@ -102,12 +92,8 @@ impl Survey<'_> {
             Ok(revision) => Ok(self.args.revision.unwrap_or(revision)),
             Err(error) => Err(diagnose(&subject.launch, &error)),
         };
-        let groups = subjects
-            .chunks(PROBES_AT_ONCE)
-            .take_while(|_| !process::interrupted());
-        Ok(groups
-            .flat_map(|group| side_by_side(group, probe))
-            .collect())
+        let groups = subjects.chunks(PROBES_AT_ONCE).take_while(|_| !process::interrupted());
+        Ok(groups.flat_map(|group| side_by_side(group, probe)).collect())
     }
 
     /// A fair share of the room, and of the time until `deadline`, among `sharers` servers.
@@ -148,10 +134,8 @@ impl Survey<'_> {
             return Ok(None);
         };
         subject.load.workload.verify(first, ramp.timeout)?;
-        finding.server.identity = first
-            .greeting
-            .as_ref()
-            .and_then(|greeting| greeting.identity.clone());
+        finding.server.identity =
+            first.greeting.as_ref().and_then(|greeting| greeting.identity.clone());
         finding.server.revision = Some(first.revision.to_string());
         // The others had company.
         finding.server.startup_ms = Startup::of(&sample.fleet.startups()[..1]);
@@ -179,18 +163,10 @@ impl Survey<'_> {
         }
         self.say(subject, "measuring");
         let (mut plan, mut client) = settled(sample, &idle);
-        plan.most_copies = server
-            .failure
-            .as_ref()
-            .map(|_| idle.settled.trees.len() as u64);
+        plan.most_copies = server.failure.as_ref().map(|_| idle.settled.trees.len() as u64);
         plan.startup_limit_s = subject.startup_limit.map(|limit| limit.as_secs_f64());
-        let programs = idle
-            .settled
-            .trees
-            .iter()
-            .take(1)
-            .flatten()
-            .map(|process| process.program.as_path());
+        let programs =
+            idle.settled.trees.iter().take(1).flatten().map(|process| process.program.as_path());
         finding.concerns.extend(subject.memory_elsewhere(programs));
 
         if !process::interrupted() {
@@ -200,16 +176,12 @@ impl Survey<'_> {
             add_load(&busy, &subject.load, idle.cores, &mut plan, &mut client);
             server.requests = Some(busy.measurement.requests);
             server.latency_us = Latency::from_nanos(&busy.measurement.latency);
-            let failure = sample
-                .fleet
-                .failure(&busy.measurement, subject.load.timeout);
+            let failure = sample.fleet.failure(&busy.measurement, subject.load.timeout);
             let failure = failure.or_else(|| refusal(&busy, &subject.load));
             server.failure = server.failure.take().or(failure);
         }
-        if let Some(p99) = self
-            .args
-            .max_p99
-            .filter(|_| server.failure.is_none() && !process::interrupted())
+        if let Some(p99) =
+            self.args.max_p99.filter(|_| server.failure.is_none() && !process::interrupted())
         {
             let objective = search::Objective {
                 p99,
@@ -257,11 +229,8 @@ fn settled(sample: &mut Sample, idle: &Idle) -> (ServerPlan, PerClient) {
     let each: Vec<u64> = all.each().map(|client| client.memory_bytes()).collect();
     let settled_bytes = fit::with_range(slope, &each, average.kernel_bytes);
     // As a rise above the fit, since the average also holds a share of what is fixed.
-    let above_settled = sample
-        .fresh
-        .peak_bytes()
-        .max(average.peak_bytes())
-        .saturating_sub(average.memory_bytes());
+    let above_settled =
+        sample.fresh.peak_bytes().max(average.peak_bytes()).saturating_sub(average.memory_bytes());
     let plan = ServerPlan {
         points,
         fixed_bytes: fixed as u64,
@@ -327,17 +296,10 @@ fn add_load(
 fn refusal(busy: &Busy, load: &Load) -> Option<Failure> {
     let requests = busy.measurement.requests;
     let excused = if load.chosen { 0 } else { requests.rpc_errors };
-    let (message, _) = busy
-        .measurement
-        .errors
-        .iter()
-        .max_by_key(|(_, count)| **count)?;
+    let (message, _) = busy.measurement.errors.iter().max_by_key(|(_, count)| **count)?;
     (requests.failed > excused && !process::interrupted()).then(|| Failure {
         started: true,
-        cause: format!(
-            "{} of {} requests failed: {message}",
-            requests.failed, requests.sent
-        ),
+        cause: format!("{} of {} requests failed: {message}", requests.failed, requests.sent),
         remedy: Some(
             "Try the same workload with `linewire load`, which accounts for every request."
                 .to_owned(),

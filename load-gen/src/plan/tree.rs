@@ -14,10 +14,7 @@ const WORKING_SHARE: f64 = 0.2;
 /// For each of the first client's processes: itself, then its like in each client of that shape.
 pub fn copies(snapshot: &Snapshot) -> impl Iterator<Item = Vec<&Process>> {
     let shape = snapshot.trees.first().map_or(0, Vec::len);
-    let alike = snapshot
-        .trees
-        .iter()
-        .filter(move |tree| tree.len() == shape);
+    let alike = snapshot.trees.iter().filter(move |tree| tree.len() == shape);
     (0..shape).map(move |index| alike.clone().map(|tree| &tree[index]).collect())
 }
 
@@ -44,8 +41,7 @@ pub fn members(snapshot: &Snapshot) -> Vec<Member> {
 pub fn mark_launchers(members: &mut [Member], tree: &[Process], cpu: &[(u32, Duration)]) {
     let total: Duration = cpu.iter().map(|(_, spent)| *spent).sum();
     let worked = |process: &&Process| {
-        cpu.iter()
-            .any(|&(pid, spent)| pid == process.pid && spent > total.mul_f64(WORKING_SHARE))
+        cpu.iter().any(|&(pid, spent)| pid == process.pid && spent > total.mul_f64(WORKING_SHARE))
     };
     let Some(server) = tree.iter().find(worked) else {
         return;
@@ -65,18 +61,9 @@ fn name(process: &Process) -> String {
     let mut command = usage::command_line(process.pid);
     if let [title] = &mut command[..] {
         // A process that sets its own title, as npm does, has all its words in the first.
-        title.truncate(
-            title
-                .find(' ')
-                .filter(|_| !title.starts_with('/'))
-                .unwrap_or(title.len()),
-        );
+        title.truncate(title.find(' ').filter(|_| !title.starts_with('/')).unwrap_or(title.len()));
     }
-    let program = process
-        .program
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
+    let program = process.program.file_name().unwrap_or_default().to_string_lossy();
     let name = match Launch::new(command).name() {
         runs if runs.is_empty() || program.starts_with(&runs) => program.into_owned(),
         runs => format!("{runs} ({program})"),
@@ -90,11 +77,7 @@ mod tests {
 
     /// Which of a chain of three processes are launchers, given the milliseconds that each worked.
     fn launchers(millis: [u64; 3]) -> [bool; 3] {
-        let tree = [1, 2, 3].map(|pid| Process {
-            pid,
-            parent: pid - 1,
-            ..Process::default()
-        });
+        let tree = [1, 2, 3].map(|pid| Process { pid, parent: pid - 1, ..Process::default() });
         let cpu: Vec<_> = (1..).zip(millis.map(Duration::from_millis)).collect();
         let mut members: [Member; 3] = Default::default();
         mark_launchers(&mut members, &tree, &cpu);

@@ -71,26 +71,19 @@ impl Launch {
 
     /// A short name for reports: the program's, or for an interpreter or a launcher, what it runs.
     pub fn name(&self) -> String {
-        const RUNNERS: &[&str] = &[
-            "node", "npx", "bun", "bunx", "deno", "python", "uv", "uvx", "pipx", "run", "ruby",
-        ];
+        const RUNNERS: &[&str] =
+            &["node", "npx", "bun", "bunx", "deno", "python", "uv", "uvx", "pipx", "run", "ruby"];
         let is_runner = |name: &str| {
             RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
         };
         // Masked first, as the part of a secret after a slash would not be recognised.
         let command = secrets::scrub_command(&self.command);
         // What follows an unknown option may be its value, and that may be a secret.
-        let words = command
-            .iter()
-            .filter(|word| !["-y", "--yes", "-m", "-u"].contains(&word.as_str()));
-        let mut names = words
-            .take_while(|word| !word.starts_with('-'))
-            .map(|word| file_name(word));
+        let words =
+            command.iter().filter(|word| !["-y", "--yes", "-m", "-u"].contains(&word.as_str()));
+        let mut names = words.take_while(|word| !word.starts_with('-')).map(|word| file_name(word));
         let program = command.first().map_or("", |program| file_name(program));
-        names
-            .find(|name| !is_runner(name))
-            .unwrap_or(program)
-            .to_owned()
+        names.find(|name| !is_runner(name)).unwrap_or(program).to_owned()
     }
 
     /// Finds the program now, so that the search is no part of a server's start-up time.
@@ -99,9 +92,7 @@ impl Launch {
         let cwd = path::absolute(given).ok().filter(|cwd| cwd.is_dir());
         let cwd = cwd.ok_or_else(|| SpawnError::NoDirectory(given.display().to_string()))?;
         let theirs = self.env.iter().rfind(|(name, _)| name == "PATH");
-        let search = theirs
-            .map(|(_, path)| OsString::from(path))
-            .or_else(|| env::var_os("PATH"));
+        let search = theirs.map(|(_, path)| OsString::from(path)).or_else(|| env::var_os("PATH"));
         let program = which::which_in(self.program(), search, &cwd)
             .map_err(|_| SpawnError::NotFound(self.program().to_owned()))?;
         Ok(Order {
@@ -153,11 +144,7 @@ impl LaunchArgs {
     /// From here on, its secrets are masked in all output.
     pub fn surround(&self, launch: Launch) -> anyhow::Result<Launch> {
         // Checked here, as clap would quote the word, which may be a secret.
-        let env: Option<Vec<_>> = self
-            .env
-            .iter()
-            .map(|word| Launch::assignment(word))
-            .collect();
+        let env: Option<Vec<_>> = self.env.iter().map(|word| Launch::assignment(word)).collect();
         let env =
             env.context("each --env needs a name and a value, as in --env LOG_LEVEL=debug")?;
         let env = [env, launch.env].concat();
@@ -188,10 +175,7 @@ mod tests {
     fn a_server_is_named_for_what_runs() {
         for (command, name) in [
             ("/opt/bin/files --root /tmp", "files"),
-            (
-                "npx -y @modelcontextprotocol/server-memory",
-                "server-memory",
-            ),
+            ("npx -y @modelcontextprotocol/server-memory", "server-memory"),
             (".venv/bin/python3.12 -m mcp_server_time", "mcp_server_time"),
             ("uv run server.py", "server.py"),
             ("node --token hunter2 server.js", "node"),

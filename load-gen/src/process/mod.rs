@@ -64,10 +64,8 @@ impl Process {
     pub fn spawn(launch: &Launch, opening: &[u8]) -> Result<Self, SpawnError> {
         debug_assert!(opening.len() <= SURE_TO_FIT);
         let order = launch.resolve()?;
-        Self::start(launch, order, opening).map_err(|cause| SpawnError::Refused {
-            program: launch.program().to_owned(),
-            cause,
-        })
+        Self::start(launch, order, opening)
+            .map_err(|cause| SpawnError::Refused { program: launch.program().to_owned(), cause })
     }
 
     fn start(launch: &Launch, order: keeper::Order, opening: &[u8]) -> io::Result<Self> {

@@ -25,22 +25,12 @@ pub fn make_room_for(clients: usize) -> anyhow::Result<()> {
         );
     }
 
-    let needed = clients
-        .saturating_mul(DESCRIPTORS_PER_CLIENT)
-        .saturating_add(SPARE_DESCRIPTORS);
+    let needed = clients.saturating_mul(DESCRIPTORS_PER_CLIENT).saturating_add(SPARE_DESCRIPTORS);
     let limit = getrlimit(Resource::Nofile);
     if limit.current.is_none_or(|current| current >= needed) {
         return Ok(());
     }
-    setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: Some(needed),
-            ..limit
-        },
-    )
-    .ok()
-    .with_context(|| {
+    setrlimit(Resource::Nofile, Rlimit { current: Some(needed), ..limit }).ok().with_context(|| {
         let allowed = limit.maximum.or(limit.current).unwrap_or_default();
         let most = allowed.saturating_sub(SPARE_DESCRIPTORS) / DESCRIPTORS_PER_CLIENT;
         format!(
@@ -55,11 +45,7 @@ pub fn ensure_room_for_copies(server: &Process, clients: usize) -> anyhow::Resul
     let (each, limits) = (usage::measure(&[server.pid()]).total(), Limits::read());
     let more = each.scaled(clients.saturating_sub(1), 1);
     // Elsewhere the figure counts shared pages in every process, so only the whole memory rules a run out.
-    let room = if cfg!(target_os = "linux") {
-        limits.available_bytes
-    } else {
-        limits.memory_bytes
-    };
+    let room = if cfg!(target_os = "linux") { limits.available_bytes } else { limits.memory_bytes };
     ensure!(
         more.memory_bytes() <= room,
         "{clients} clients of {} each need more than the {} of memory that is free; lower --clients, or ask `linewire plan` how many fit",

@@ -40,10 +40,7 @@ struct Tail {
 impl Drain {
     /// Unless it is `watched`, the stream is read only by [`tail`](Self::tail).
     pub(super) fn new(stream: File, watched: bool) -> io::Result<Arc<Self>> {
-        let drain = Arc::new(Self {
-            stream,
-            tail: Mutex::default(),
-        });
+        let drain = Arc::new(Self { stream, tail: Mutex::default() });
         if watched {
             watch(&drain)?;
         }
@@ -77,8 +74,7 @@ impl Tail {
     fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         let bytes = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
-        self.kept
-            .drain(..(self.kept.len() + bytes.len()).saturating_sub(TAIL_BYTES));
+        self.kept.drain(..(self.kept.len() + bytes.len()).saturating_sub(TAIL_BYTES));
         self.kept.extend(bytes);
     }
 
@@ -86,11 +82,7 @@ impl Tail {
         // Half a line could hold half a secret, which nothing would recognise.
         let cut = usize::from(self.total > self.kept.len() as u64);
         let text = String::from_utf8_lossy(self.kept.make_contiguous());
-        let lines: Vec<_> = text
-            .lines()
-            .skip(cut)
-            .filter(|line| !line.trim().is_empty())
-            .collect();
+        let lines: Vec<_> = text.lines().skip(cut).filter(|line| !line.trim().is_empty()).collect();
         lines[lines.len().saturating_sub(TAIL_LINES)..]
             .iter()
             .map(|&line| line.to_owned())
@@ -105,21 +97,14 @@ fn watch(drain: &Arc<Drain>) -> io::Result<()> {
         empty => {
             let poll = Poll::new()?;
             let registry = poll.registry().try_clone()?;
-            thread::Builder::new()
-                .name("stderr".into())
-                .spawn(|| drain_all(poll))?;
-            empty.insert(Watched {
-                registry,
-                drains: HashMap::new(),
-            })
+            thread::Builder::new().name("stderr".into()).spawn(|| drain_all(poll))?;
+            empty.insert(Watched { registry, drains: HashMap::new() })
         }
     };
     let descriptor = drain.stream.as_raw_fd();
     watched.drains.insert(descriptor, Arc::downgrade(drain));
     let token = Token(descriptor as usize);
-    watched
-        .registry
-        .register(&mut SourceFd(&descriptor), token, Interest::READABLE)
+    watched.registry.register(&mut SourceFd(&descriptor), token, Interest::READABLE)
 }
 
 /// Gives each readable stream one read in turn, so that a flood starves no other.
@@ -133,9 +118,8 @@ fn drain_all(mut poll: Poll) {
             readable.extend(events.iter().map(|event| event.token().0 as RawFd));
         }
         readable.retain(|descriptor| {
-            let drain = lock(&WATCHED)
-                .as_ref()
-                .and_then(|all| all.drains.get(descriptor)?.upgrade());
+            let drain =
+                lock(&WATCHED).as_ref().and_then(|all| all.drains.get(descriptor)?.upgrade());
             drain.is_some_and(|drain| drain.read(&mut buffer))
         });
     }

@@ -26,24 +26,16 @@ const WORK_GLANCE: Duration = Duration::from_millis(500);
 /// large fleet is not cut short for being large. An orphan that has also left its group cannot be
 /// traced to a server, and goes with the last servers to be stopped.
 pub fn stop<'a>(processes: impl IntoIterator<Item = &'a mut Process>, grace: Duration) -> Cleanup {
-    let mut processes: Vec<_> = processes
-        .into_iter()
-        .filter(|p| p.ended.is_none())
-        .collect();
+    let mut processes: Vec<_> = processes.into_iter().filter(|p| p.ended.is_none()).collect();
     if processes.is_empty() {
         return Cleanup::default();
     }
     let pids: Vec<u32> = processes.iter().map(|process| process.pid).collect();
-    let mut trees = Trees {
-        servers: pids.iter().copied().collect(),
-        alive: HashSet::new(),
-    };
+    let mut trees = Trees { servers: pids.iter().copied().collect(), alive: HashSet::new() };
 
     // Look first: once a launcher has exited, nothing links its children to it.
     trees.look();
-    processes
-        .iter_mut()
-        .for_each(|process| process.close_stdin());
+    processes.iter_mut().for_each(|process| process.close_stdin());
     let cleanup = Cleanup {
         exited: trees.wait(None, grace, &processes),
         terminated: trees.wait(Some(Signal::TERM), grace, &processes),
@@ -111,12 +103,7 @@ impl Trees {
     /// Whether the processes are using the CPU, as a crowd of interpreters does on its way out.
     fn are_working(&self) -> bool {
         let sample: Vec<u32> = self.alive.iter().copied().take(WORK_SAMPLE).collect();
-        let cpu = || {
-            usage::measure(&sample)
-                .total()
-                .scaled(self.alive.len(), sample.len())
-                .cpu
-        };
+        let cpu = || usage::measure(&sample).total().scaled(self.alive.len(), sample.len()).cpu;
         let before = cpu();
         thread::sleep(WORK_GLANCE);
         // It also changes when one of them ends.

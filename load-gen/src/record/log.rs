@@ -30,23 +30,14 @@ impl Log {
                 name.push(format!(".{number}"));
                 PathBuf::from(name)
             });
-            for unused in numbered
-                .filter(|name| fs::symlink_metadata(name).is_err())
-                .take(1)
-            {
+            for unused in numbered.filter(|name| fs::symlink_metadata(name).is_err()).take(1) {
                 fs::rename(path, unused)?;
             }
         }
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(OWNER_ONLY)
-            .open(path)?;
+        let mut file =
+            OpenOptions::new().write(true).create_new(true).mode(OWNER_ONLY).open(path)?;
         append(&mut file, &Header { format: FORMAT })?;
-        Ok(Self {
-            began: Instant::now(),
-            file: Mutex::new(Some(file)),
-        })
+        Ok(Self { began: Instant::now(), file: Mutex::new(Some(file)) })
     }
 
     /// A full disk ends the recording, but not the host's session.
@@ -54,17 +45,9 @@ impl Log {
         let message = serde_json::from_slice(line).ok();
         let text = message.is_none().then(|| String::from_utf8_lossy(line));
         let mut file = self.lock();
-        let entry = Entry {
-            at_us: self.began.elapsed().as_micros() as u64,
-            from,
-            message,
-            text,
-        };
+        let entry = Entry { at_us: self.began.elapsed().as_micros() as u64, from, message, text };
         if let Some(Err(error)) = file.as_mut().map(|file| append(file, &entry)) {
-            let _ = writeln!(
-                io::stderr(),
-                "linewire record: the recording ends here: {error}"
-            );
+            let _ = writeln!(io::stderr(), "linewire record: the recording ends here: {error}");
             *file = None;
         }
     }

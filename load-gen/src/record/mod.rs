@@ -69,10 +69,7 @@ pub fn run(Args { output, command }: Args) -> anyhow::Result<ExitCode> {
         .stderr(Stdio::inherit())
         .spawn()
         .with_context(|| {
-            format!(
-                "{} could not be started; try running it alone",
-                program.display()
-            )
+            format!("{} could not be started; try running it alone", program.display())
         })?;
 
     let pid = Pid::from_child(&server);

@@ -14,18 +14,9 @@ pub fn describe(run: &Run, doc: &mut Document) {
         [server] => list(server, doc),
         servers => matrix(servers, doc),
     }
-    for server in run
-        .servers
-        .iter()
-        .filter(|server| !server.checks.is_empty())
-    {
-        let findings = server
-            .checks
-            .iter()
-            .filter(|check| check.status >= Status::Warn);
-        let findings: Vec<&Check> = findings
-            .sorted_by_key(|check| Reverse(check.status))
-            .collect();
+    for server in run.servers.iter().filter(|server| !server.checks.is_empty()) {
+        let findings = server.checks.iter().filter(|check| check.status >= Status::Warn);
+        let findings: Vec<&Check> = findings.sorted_by_key(|check| Reverse(check.status)).collect();
         if !findings.is_empty() {
             doc.heading(format!("Findings for {}", server.name));
         }
@@ -36,17 +27,11 @@ pub fn describe(run: &Run, doc: &mut Document) {
 
 /// The checks that ran, then those that did not, grouped by the reason.
 fn list(server: &Server, doc: &mut Document) {
-    let (skipped, judged): (Vec<&Check>, Vec<&Check>) = server
-        .checks
-        .iter()
-        .partition(|check| check.status == Status::Skip);
+    let (skipped, judged): (Vec<&Check>, Vec<&Check>) =
+        server.checks.iter().partition(|check| check.status == Status::Skip);
     let mut table = Table::new(["Result", "Check", "What a sound server does"]);
     for check in judged {
-        table.row([
-            verdict(check.status),
-            Cell::from(&check.id),
-            Cell::from(&check.title),
-        ]);
+        table.row([verdict(check.status), Cell::from(&check.id), Cell::from(&check.title)]);
     }
     doc.table(table);
     for reason in skipped.iter().map(|check| &check.detail).unique() {
@@ -55,26 +40,14 @@ fn list(server: &Server, doc: &mut Document) {
             .filter(|check| check.detail == *reason)
             .map(|check| &check.id)
             .join(", ");
-        doc.note(
-            Tone::Info,
-            format!("skip: {}", reason.as_deref().unwrap_or("not run")),
-            [ids],
-        );
+        doc.note(Tone::Info, format!("skip: {}", reason.as_deref().unwrap_or("not run")), [ids]);
     }
 }
 
 fn matrix(servers: &[Server], doc: &mut Document) {
-    let mut table = Table::new(
-        ["Check"]
-            .into_iter()
-            .chain(servers.iter().map(|server| server.name.as_str())),
-    );
-    for id in servers
-        .iter()
-        .flat_map(|server| &server.checks)
-        .map(|check| &check.id)
-        .unique()
-    {
+    let mut table =
+        Table::new(["Check"].into_iter().chain(servers.iter().map(|server| server.name.as_str())));
+    for id in servers.iter().flat_map(|server| &server.checks).map(|check| &check.id).unique() {
         let status = |server: &Server| {
             let check = server.checks.iter().find(|check| check.id == *id);
             check.map_or("-".into(), |check| verdict(check.status))
@@ -87,14 +60,9 @@ fn matrix(servers: &[Server], doc: &mut Document) {
 fn finding(check: &Check, doc: &mut Document) {
     let (tone, word) = look(check.status);
     let seen_in = (!check.seen_in.is_empty()).then(|| check.seen_in.join("; "));
-    let parts = [
-        ("Fix", &check.fix),
-        ("Rule", &check.rule),
-        ("Seen in", &seen_in),
-    ];
-    let body = parts
-        .into_iter()
-        .filter_map(|(label, text)| Some(format!("{label}: {}", text.as_ref()?)));
+    let parts = [("Fix", &check.fix), ("Rule", &check.rule), ("Seen in", &seen_in)];
+    let body =
+        parts.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}", text.as_ref()?)));
     let what = check.detail.as_ref().unwrap_or(&check.title);
     doc.note(tone, format!("{word} {}: {what}", check.id), body);
     doc.code(check.traffic.iter().map(|line| {
@@ -109,21 +77,10 @@ fn finding(check: &Check, doc: &mut Document) {
 }
 
 fn summary(server: &Server, doc: &mut Document) {
-    let count = |status| {
-        server
-            .checks
-            .iter()
-            .filter(|check| check.status == status)
-            .count()
-    };
+    let count = |status| server.checks.iter().filter(|check| check.status == status).count();
     let [passed, warned, failed, skipped] =
         [Status::Pass, Status::Warn, Status::Fail, Status::Skip].map(count);
-    let worst = server
-        .checks
-        .iter()
-        .map(|check| check.status)
-        .max()
-        .unwrap_or_default();
+    let worst = server.checks.iter().map(|check| check.status).max().unwrap_or_default();
     let counts = format!(
         "{}: {passed} passed, {warned} warned, {failed} failed, {skipped} skipped",
         server.name

@@ -10,9 +10,7 @@ use crate::result::{Comparison, Concern, Repeat, Run, Server, Spread};
 /// Each server against the first that ran under the same load.
 pub fn within(servers: &[Server]) -> Vec<Comparison> {
     let compared = |(index, server): (usize, &Server)| {
-        let against = servers[..index]
-            .iter()
-            .position(|other| comparable(server, other))?;
+        let against = servers[..index].iter().position(|other| comparable(server, other))?;
         let (ours, theirs) = (repeats(server), repeats(&servers[against]));
         // Repeats that ran next to each other are paired, so drift in the machine's speed cancels out.
         Some(comparison(index, against, |figure| {
@@ -57,11 +55,8 @@ pub fn merge(runs: Vec<(&Path, Run)>) -> anyhow::Result<Run> {
                 run.kind
             );
         }
-        let source = path
-            .file_stem()
-            .filter(|_| stems_differ)
-            .unwrap_or(path.as_os_str())
-            .display();
+        let source =
+            path.file_stem().filter(|_| stems_differ).unwrap_or(path.as_os_str()).display();
         let qualified = |name: &str| format!("{source}: {name}");
         for server in &run.servers {
             let name = qualified(&server.name);
@@ -73,17 +68,11 @@ pub fn merge(runs: Vec<(&Path, Run)>) -> anyhow::Result<Run> {
                 )),
                 None => merged.warn(Some(&name), Concern::NoCounterpart),
             }
-            merged.servers.push(Server {
-                name,
-                ..server.clone()
-            });
+            merged.servers.push(Server { name, ..server.clone() });
         }
         for mut warning in run.warnings.iter().cloned() {
-            warning.server = Some(
-                warning
-                    .server
-                    .map_or(source.to_string(), |name| qualified(&name)),
-            );
+            warning.server =
+                Some(warning.server.map_or(source.to_string(), |name| qualified(&name)));
             merged.warnings.push(warning);
         }
         if !run.machine.is_like(&first.machine) {
@@ -151,10 +140,7 @@ mod tests {
     use super::*;
 
     fn server(rates: [f64; 3]) -> Server {
-        let repeat = |throughput_rps| Repeat {
-            throughput_rps,
-            ..Repeat::default()
-        };
+        let repeat = |throughput_rps| Repeat { throughput_rps, ..Repeat::default() };
         Server {
             throughput_rps: Some(rates[0]),
             repeats: rates.map(repeat).into(),
@@ -177,9 +163,6 @@ mod tests {
     #[test]
     fn ratios_across_runs_span_the_extremes() {
         let (before, after) = (server([10.0, 20.0, 40.0]), server([20.0, 40.0, 80.0]));
-        assert_eq!(
-            throughput(&across((1, &after), (0, &before))),
-            (0.5, 2.0, 8.0)
-        );
+        assert_eq!(throughput(&across((1, &after), (0, &before))), (0.5, 2.0, 8.0));
     }
 }

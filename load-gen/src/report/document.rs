@@ -37,9 +37,7 @@ impl Document {
     }
 
     pub fn facts(&mut self, facts: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
-        let facts = facts
-            .into_iter()
-            .map(|(label, value)| (clean(label), clean(value)));
+        let facts = facts.into_iter().map(|(label, value)| (clean(label), clean(value)));
         self.blocks.push(Block::Facts(facts.collect()));
     }
 
@@ -48,10 +46,7 @@ impl Document {
         for column in (0..table.header.len()).rev() {
             if table.rows.iter().all(|row| row[column].is_empty()) {
                 table.header.remove(column);
-                table
-                    .rows
-                    .iter_mut()
-                    .for_each(|row| drop(row.remove(column)));
+                table.rows.iter_mut().for_each(|row| drop(row.remove(column)));
             }
         }
         if !table.header.is_empty() {
@@ -81,19 +76,13 @@ impl Document {
 
     /// Adds a histogram of labelled counts.
     pub fn bars(&mut self, counts: &[(String, u64)]) {
-        let most = counts
-            .iter()
-            .map(|(_, count)| *count)
-            .max()
-            .unwrap_or(0)
-            .max(1);
+        let most = counts.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
         let bar = |(label, count): &(String, u64)| Bar {
             label: clean(label),
             count: Unit::Count.show(*count as f64),
             length: *count as f64 / most as f64,
         };
-        self.blocks
-            .push(Block::Bars(counts.iter().map(bar).collect()));
+        self.blocks.push(Block::Bars(counts.iter().map(bar).collect()));
     }
 
     /// Adds the chart without its empty series, unless it has no points.
@@ -120,16 +109,11 @@ pub struct Table {
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self {
-            header: header.into_iter().map(clean).collect(),
-            rows: Vec::new(),
-        }
+        Self { header: header.into_iter().map(clean).collect(), rows: Vec::new() }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
-        let padded = cells
-            .into_iter()
-            .chain(std::iter::repeat_with(|| "".into()));
+        let padded = cells.into_iter().chain(std::iter::repeat_with(|| "".into()));
         self.rows.push(padded.take(self.header.len()).collect());
     }
 

@@ -16,13 +16,8 @@ pub enum Dimension {
 }
 
 impl Dimension {
-    pub const ALL: [Self; 5] = [
-        Self::Workload,
-        Self::Clients,
-        Self::InFlight,
-        Self::Rate,
-        Self::Stdio,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::Workload, Self::Clients, Self::InFlight, Self::Rate, Self::Stdio];
 
     pub fn varies(self, servers: &[Server]) -> bool {
         let settings = servers.iter().filter_map(|server| server.settings.as_ref());

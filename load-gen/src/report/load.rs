@@ -26,37 +26,19 @@ const PERCENTILES: [Column<Latency>; 5] = [
 const OUTCOMES: [Column<Requests>; 8] = [
     ("Sent", Unit::Count, |requests| Some(requests.sent as f64)),
     ("OK", Unit::Count, |requests| Some(requests.ok as f64)),
-    ("Failed", Unit::Count, |requests| {
-        Some(requests.failed as f64)
-    }),
-    ("RPC errors", Unit::Count, |requests| {
-        Some(requests.rpc_errors as f64)
-    }),
-    ("Tool errors", Unit::Count, |requests| {
-        Some(requests.tool_errors as f64)
-    }),
-    ("Timeouts", Unit::Count, |requests| {
-        Some(requests.timeouts as f64)
-    }),
+    ("Failed", Unit::Count, |requests| Some(requests.failed as f64)),
+    ("RPC errors", Unit::Count, |requests| Some(requests.rpc_errors as f64)),
+    ("Tool errors", Unit::Count, |requests| Some(requests.tool_errors as f64)),
+    ("Timeouts", Unit::Count, |requests| Some(requests.timeouts as f64)),
     ("Lost", Unit::Count, |requests| Some(requests.lost as f64)),
-    ("Unsent", Unit::Count, |requests| {
-        Some(requests.unsent as f64)
-    }),
+    ("Unsent", Unit::Count, |requests| Some(requests.unsent as f64)),
 ];
 const COSTS: [Column<PerClient>; 5] = [
-    ("Memory", Unit::Bytes, |client| {
-        Some(client.memory_bytes as f64)
-    }),
-    ("Idle memory", Unit::Bytes, |client| {
-        Some(client.idle_memory_bytes? as f64)
-    }),
+    ("Memory", Unit::Bytes, |client| Some(client.memory_bytes as f64)),
+    ("Idle memory", Unit::Bytes, |client| Some(client.idle_memory_bytes? as f64)),
     ("CPU", Unit::Percent, |client| client.cpu_percent),
-    ("CPU per request", Unit::Micros, |client| {
-        client.cpu_us_per_request
-    }),
-    ("Processes", Unit::Count, |client| {
-        Some(client.processes as f64)
-    }),
+    ("CPU per request", Unit::Micros, |client| client.cpu_us_per_request),
+    ("Processes", Unit::Count, |client| Some(client.processes as f64)),
 ];
 
 fn names<T>(columns: &[Column<T>]) -> impl Iterator<Item = &'static str> {
@@ -64,9 +46,7 @@ fn names<T>(columns: &[Column<T>]) -> impl Iterator<Item = &'static str> {
 }
 
 fn cells<T>(columns: &[Column<T>], source: Option<&T>) -> impl Iterator<Item = Cell> {
-    columns
-        .iter()
-        .map(move |(_, unit, figure)| unit.cell(source.and_then(figure)))
+    columns.iter().map(move |(_, unit, figure)| unit.cell(source.and_then(figure)))
 }
 
 pub fn describe(run: &Run, doc: &mut Document) {
@@ -93,28 +73,15 @@ pub fn introduction(server: &Server) -> (String, String) {
 }
 
 fn setup(servers: &[Server], doc: &mut Document) {
-    let mut facts: Vec<_> = servers
-        .iter()
-        .map(introduction)
-        .unique_by(|(name, _)| name.clone())
-        .collect();
-    let with_settings = || {
-        servers
-            .iter()
-            .filter_map(|server| Some((server, server.settings.as_ref()?)))
-    };
+    let mut facts: Vec<_> =
+        servers.iter().map(introduction).unique_by(|(name, _)| name.clone()).collect();
+    let with_settings =
+        || servers.iter().filter_map(|server| Some((server, server.settings.as_ref()?)));
     if let Some((_, settings)) = with_settings().next() {
-        let shared = Dimension::ALL
-            .into_iter()
-            .filter(|dimension| !dimension.varies(servers));
-        let arrivals = settings
-            .arrivals
-            .as_ref()
-            .map(|arrivals| format!("{arrivals} arrivals"));
-        let load = shared
-            .filter_map(|dimension| dimension.phrase(settings))
-            .chain(arrivals)
-            .join(", ");
+        let shared = Dimension::ALL.into_iter().filter(|dimension| !dimension.varies(servers));
+        let arrivals = settings.arrivals.as_ref().map(|arrivals| format!("{arrivals} arrivals"));
+        let load =
+            shared.filter_map(|dimension| dimension.phrase(settings)).chain(arrivals).join(", ");
         let times = with_settings().map(|(server, settings)| {
             let [duration, warmup] =
                 [settings.duration_s, settings.warmup_s].map(|time| Unit::Seconds.show(time));
@@ -125,26 +92,17 @@ fn setup(servers: &[Server], doc: &mut Document) {
                 }
             }
         });
-        facts.extend([
-            ("Load".to_owned(), load),
-            ("Time".to_owned(), times.unique().join("; ")),
-        ]);
+        facts.extend([("Load".to_owned(), load), ("Time".to_owned(), times.unique().join("; "))]);
     }
     doc.facts(facts);
 }
 
 fn speed(entries: &[Entry], doc: &mut Document) {
-    if entries
-        .iter()
-        .all(|(server, _)| server.throughput_rps.is_none())
-    {
+    if entries.iter().all(|(server, _)| server.throughput_rps.is_none()) {
         return;
     }
     let mut table = Table::new(
-        ["Server", "Throughput"]
-            .into_iter()
-            .chain(names(&PERCENTILES))
-            .chain(["Failed"]),
+        ["Server", "Throughput"].into_iter().chain(names(&PERCENTILES)).chain(["Failed"]),
     );
     for (server, label) in entries {
         let failed = Unit::Count.cell(server.requests.map(|requests| requests.failed as f64));
@@ -171,17 +129,11 @@ fn comparisons(run: &Run, entries: &[Entry], doc: &mut Document) {
     };
     let mut table = Table::new(["Server", "Against", "Throughput", "p50", "p99"]);
     for comparison in &run.comparisons {
-        if let (Some((_, label)), Some((against, _))) = (
-            entries.get(comparison.server),
-            entries.get(comparison.against),
-        ) {
+        if let (Some((_, label)), Some((against, _))) =
+            (entries.get(comparison.server), entries.get(comparison.against))
+        {
             let ratios = [comparison.throughput, comparison.p50, comparison.p99].map(ratio);
-            table.row(
-                [label, &against.name]
-                    .into_iter()
-                    .chain(&ratios)
-                    .map(Cell::from),
-            );
+            table.row([label, &against.name].into_iter().chain(&ratios).map(Cell::from));
         }
     }
     if !run.comparisons.is_empty() {
@@ -195,22 +147,11 @@ fn comparisons(run: &Run, entries: &[Entry], doc: &mut Document) {
 
 fn histograms(entries: &[Entry], doc: &mut Document) {
     for (server, label) in entries.iter().filter(|_| entries.len() <= MOST_HISTOGRAMS) {
-        let buckets = server
-            .latency_us
-            .iter()
-            .flat_map(|latency| &latency.histogram);
-        let counts = buckets.map(|bucket| {
-            (
-                format!("≤ {}", Unit::Micros.show(bucket.up_to_us)),
-                bucket.count,
-            )
-        });
+        let buckets = server.latency_us.iter().flat_map(|latency| &latency.histogram);
+        let counts = buckets
+            .map(|bucket| (format!("≤ {}", Unit::Micros.show(bucket.up_to_us)), bucket.count));
         let merged = counts.coalesce(|a, b| {
-            if a.0 == b.0 {
-                Ok((a.0, a.1.saturating_add(b.1)))
-            } else {
-                Err((a, b))
-            }
+            if a.0 == b.0 { Ok((a.0, a.1.saturating_add(b.1))) } else { Err((a, b)) }
         });
         let counts: Vec<_> = merged.collect();
         if !counts.is_empty() {
@@ -223,16 +164,10 @@ fn histograms(entries: &[Entry], doc: &mut Document) {
 fn steps(entries: &[Entry], doc: &mut Document) {
     for (server, label) in entries.iter().filter(|(server, _)| server.steps.len() > 1) {
         let mut table = Table::new(
-            ["Step", "Throughput"]
-                .into_iter()
-                .chain(names(&PERCENTILES))
-                .chain(["Failed"]),
+            ["Step", "Throughput"].into_iter().chain(names(&PERCENTILES)).chain(["Failed"]),
         );
         for step in &server.steps {
-            let start = [
-                Cell::from(&step.name),
-                Unit::PerSecond.cell(step.throughput_rps),
-            ];
+            let start = [Cell::from(&step.name), Unit::PerSecond.cell(step.throughput_rps)];
             let failed = Unit::Count.cell(step.requests.failed as f64);
             table.row(
                 start
@@ -254,11 +189,7 @@ fn outcomes(entries: &[Entry], doc: &mut Document) {
     let mut errors = Table::new(["Server", "Times", "Error"]);
     let mut strays = Table::new(["Server", "Stray line on stdout"]);
     for (server, label) in entries {
-        table.row(
-            [label.into()]
-                .into_iter()
-                .chain(cells(&OUTCOMES, server.requests.as_ref())),
-        );
+        table.row([label.into()].into_iter().chain(cells(&OUTCOMES, server.requests.as_ref())));
         for error in &server.errors {
             errors.row([
                 label.into(),
@@ -266,28 +197,17 @@ fn outcomes(entries: &[Entry], doc: &mut Document) {
                 Cell::from(&error.text),
             ]);
         }
-        for line in server
-            .wire
-            .iter()
-            .flat_map(|wire| &wire.stray_samples)
-            .unique()
-        {
+        for line in server.wire.iter().flat_map(|wire| &wire.stray_samples).unique() {
             strays.row([label.into(), line.into()]);
         }
     }
     doc.heading("Requests");
-    [table, errors, strays]
-        .into_iter()
-        .for_each(|table| doc.table(table));
+    [table, errors, strays].into_iter().for_each(|table| doc.table(table));
 }
 
 fn costs(entries: &[Entry], doc: &mut Document) {
-    let mut table = Table::new(
-        ["Server", "Start-up"]
-            .into_iter()
-            .chain(names(&COSTS))
-            .chain(["Most clients"]),
-    );
+    let mut table =
+        Table::new(["Server", "Start-up"].into_iter().chain(names(&COSTS)).chain(["Most clients"]));
     for (server, label) in entries {
         let most = Unit::Count.cell(server.max_clients.map(|clients| clients as f64));
         table.row(
@@ -297,9 +217,7 @@ fn costs(entries: &[Entry], doc: &mut Document) {
                 .chain([most]),
         );
     }
-    if entries
-        .iter()
-        .any(|(server, _)| server.per_client.is_some() || server.startup_ms.is_some())
+    if entries.iter().any(|(server, _)| server.per_client.is_some() || server.startup_ms.is_some())
     {
         doc.heading("Cost of one client");
         doc.table(table);
@@ -322,25 +240,12 @@ fn startup(server: &Server) -> Cell {
 }
 
 pub fn rows(run: &Run) -> Table {
-    let setup = [
-        "Server",
-        "Revision",
-        "Workload",
-        "Stdio",
-        "Clients",
-        "In flight",
-        "Rate",
-        "Throughput",
-    ];
-    let header = setup
-        .into_iter()
-        .chain(names(&OUTCOMES))
-        .chain(names(&PERCENTILES))
-        .chain(names(&COSTS));
+    let setup =
+        ["Server", "Revision", "Workload", "Stdio", "Clients", "In flight", "Rate", "Throughput"];
+    let header =
+        setup.into_iter().chain(names(&OUTCOMES)).chain(names(&PERCENTILES)).chain(names(&COSTS));
     let mut table = Table::new(
-        header
-            .chain(["Startup", "Max clients", "Failure"])
-            .map(|name| name.replace('.', "")),
+        header.chain(["Startup", "Max clients", "Failure"]).map(|name| name.replace('.', "")),
     );
     for server in &run.servers {
         let settings = server.settings.as_ref();

@@ -46,10 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.output.validate()?;
-    let runs = args
-        .results
-        .iter()
-        .map(|path| Ok((path.as_path(), saved::read(path)?)));
+    let runs = args.results.iter().map(|path| Ok((path.as_path(), saved::read(path)?)));
     let mut run = compare::merge(runs.collect::<anyhow::Result<_>>()?)?;
 
     // The limits that a run was held to when it was saved are shown, unless new ones replace them.

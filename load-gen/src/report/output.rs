@@ -61,10 +61,7 @@ impl Output {
     /// Finds now what would otherwise lose a long run's result at its end.
     pub fn validate(&self) -> anyhow::Result<()> {
         if let Some(path) = self.targets().map(|(_, path)| path).duplicates().next() {
-            bail!(
-                "two reports would go to {}; give each its own file",
-                path.display()
-            );
+            bail!("two reports would go to {}; give each its own file", path.display());
         }
         for (_, path) in self.targets().filter(|(_, path)| !is_stdout(path)) {
             try_writing(path).map_err(|error| cannot_write(path, &error))?;
@@ -88,20 +85,14 @@ impl Output {
         let run = scrubbed(run)?;
         let nothing_started = !run.servers.is_empty() && run.servers.iter().all(never_started);
         let shown = if self.owns_stdout() || nothing_started {
-            let _ = io::stderr().write_all(
-                Terminal::stderr()
-                    .render(&overview::troubles(&run))
-                    .as_bytes(),
-            );
+            let _ = io::stderr()
+                .write_all(Terminal::stderr().render(&overview::troubles(&run)).as_bytes());
             Ok(())
         } else {
             print(&Terminal::stdout().render(&overview::document(&run)))
         };
         // One report that cannot be written does not cost the others.
-        let saved: Vec<_> = self
-            .targets()
-            .map(|(format, path)| save(&run, format, path))
-            .collect();
+        let saved: Vec<_> = self.targets().map(|(format, path)| save(&run, format, path)).collect();
         saved.into_iter().chain([shown]).collect()
     }
 
@@ -170,34 +161,23 @@ fn scrub(name: &str, json: &mut Value) {
             *json = secrets::scrub_command(&words.collect_vec()).into();
         }
         Value::Array(items) => items.iter_mut().for_each(|item| scrub(name, item)),
-        Value::Object(members) => members
-            .iter_mut()
-            .for_each(|(name, member)| scrub(name, member)),
+        Value::Object(members) => members.iter_mut().for_each(|(name, member)| scrub(name, member)),
         _ => {}
     }
 }
 
 fn never_started(server: &Server) -> bool {
-    server
-        .failure
-        .as_ref()
-        .is_some_and(|failure| !failure.started)
+    server.failure.as_ref().is_some_and(|failure| !failure.started)
 }
 
 fn exit_status(run: &Run) -> u8 {
     // A limit on failed requests takes the place of the rule that none may fail.
     let tolerant = run.thresholds.iter().any(|threshold| {
-        matches!(
-            threshold.metric,
-            Metric::FailedRequests | Metric::FailedPercent
-        )
+        matches!(threshold.metric, Metric::FailedRequests | Metric::FailedPercent)
     });
     let failed = |server: &Server| {
         server.failure.is_some()
-            || server
-                .checks
-                .iter()
-                .any(|check| check.status == Status::Fail)
+            || server.checks.iter().any(|check| check.status == Status::Fail)
             || server
                 .requests
                 .is_some_and(|requests| requests.ok == 0 || (requests.failed > 0 && !tolerant))
@@ -205,10 +185,7 @@ fn exit_status(run: &Run) -> u8 {
     let servers = || run.servers.iter();
     let (unusable, failed) = match run.kind {
         // One broken entry of a configuration does not sink the rest.
-        Kind::Plan => (
-            !run.servers.is_empty() && servers().all(never_started),
-            false,
-        ),
+        Kind::Plan => (!run.servers.is_empty() && servers().all(never_started), false),
         Kind::Load | Kind::Check => (servers().any(never_started), servers().any(failed)),
     };
     if unusable {

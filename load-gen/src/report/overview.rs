@@ -7,10 +7,7 @@ use crate::result::{Kind, Run};
 pub fn document(run: &Run) -> Document {
     let mut doc = Document::default();
     doc.title(format!("linewire {}", run.kind));
-    doc.text(format!(
-        "Version {}, at {}, on {}.",
-        run.version, run.started_at, run.machine
-    ));
+    doc.text(format!("Version {}, at {}, on {}.", run.version, run.started_at, run.machine));
     match run.kind {
         Kind::Plan if run.plan.is_some() => plan::describe(run, &mut doc),
         // Plans that were merged for comparison keep only the figures that they share with `load`.
@@ -44,16 +41,8 @@ pub fn rows(run: &Run) -> Table {
 
 fn describe_troubles(run: &Run, doc: &mut Document) {
     for warning in &run.warnings {
-        let about = warning
-            .server
-            .as_ref()
-            .map(|name| format!("{name}: "))
-            .unwrap_or_default();
-        doc.note(
-            Tone::Warn,
-            format!("warning: {about}{}", warning.message),
-            [&warning.remedy],
-        );
+        let about = warning.server.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        doc.note(Tone::Warn, format!("warning: {about}{}", warning.message), [&warning.remedy]);
     }
     for (server, label) in run.servers.iter().zip(label::all(&run.servers)) {
         let Some(failure) = &server.failure else {
@@ -61,18 +50,10 @@ fn describe_troubles(run: &Run, doc: &mut Document) {
         };
         let introduction = (!failure.stderr.is_empty()).then_some("Its last lines on stderr:");
         let body = failure.remedy.as_deref().into_iter().chain(introduction);
-        doc.note(
-            Tone::Bad,
-            format!("error: {label}: {}", failure.cause),
-            body,
-        );
+        doc.note(Tone::Bad, format!("error: {label}: {}", failure.cause), body);
         doc.code(&failure.stderr);
     }
     if run.interrupted {
-        doc.note(
-            Tone::Warn,
-            "interrupted",
-            ["This report covers only what had run by then."],
-        );
+        doc.note(Tone::Warn, "interrupted", ["This report covers only what had run by then."]);
     }
 }

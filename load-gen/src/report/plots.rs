@@ -12,13 +12,7 @@ use crate::result::{Moment, Run, Server, Settings};
 const MOST_SERIES: usize = 8;
 
 pub fn describe(run: &Run, entries: &[Entry], doc: &mut Document) {
-    sweep(
-        run,
-        Dimension::Clients,
-        "Clients",
-        |settings| Some(settings.clients as f64),
-        doc,
-    );
+    sweep(run, Dimension::Clients, "Clients", |settings| Some(settings.clients as f64), doc);
     sweep(
         run,
         Dimension::InFlight,
@@ -26,13 +20,7 @@ pub fn describe(run: &Run, entries: &[Entry], doc: &mut Document) {
         |settings| Some(settings.in_flight? as f64),
         doc,
     );
-    sweep(
-        run,
-        Dimension::Rate,
-        "Offered rate",
-        |settings| settings.rate_rps,
-        doc,
-    );
+    sweep(run, Dimension::Rate, "Offered rate", |settings| settings.rate_rps, doc);
     // Too many for one chart: set the servers against each other at each point of the sweep.
     let by_load =
         entries.len() > MOST_SERIES && !entries.iter().map(|(server, _)| &server.name).all_equal();
@@ -52,31 +40,13 @@ pub fn describe(run: &Run, entries: &[Entry], doc: &mut Document) {
 /// How the runs of `entries` went.
 fn course(entries: &[Entry], doc: &mut Document) {
     percentiles(entries, doc);
-    over_time(
-        entries,
-        "Throughput",
-        throughput_axis(),
-        |moment| Some(moment.throughput_rps),
-        doc,
-    );
+    over_time(entries, "Throughput", throughput_axis(), |moment| Some(moment.throughput_rps), doc);
     over_time(entries, "p99", latency_axis(), |moment| moment.p99_us, doc);
     let memory = Axis::linear("All clients", Unit::Bytes);
-    over_time(
-        entries,
-        "Memory",
-        memory,
-        |moment| Some(moment.memory_bytes? as f64),
-        doc,
-    );
+    over_time(entries, "Memory", memory, |moment| Some(moment.memory_bytes? as f64), doc);
     let mut moments = entries.iter().flat_map(|(server, _)| &server.timeline);
     if moments.any(|moment| moment.failed_rps > 0.0) {
-        over_time(
-            entries,
-            "Failures",
-            throughput_axis(),
-            |moment| Some(moment.failed_rps),
-            doc,
-        );
+        over_time(entries, "Failures", throughput_axis(), |moment| Some(moment.failed_rps), doc);
     }
 }
 
@@ -91,11 +61,7 @@ fn latency_axis() -> Axis {
 fn percentiles(entries: &[Entry], doc: &mut Document) {
     let curve = |(server, label): &Entry| {
         let curve = server.latency_us.iter().flat_map(|latency| &latency.curve);
-        Series::new(
-            label,
-            Mark::Line,
-            curve.map(|point| (point.percent, point.us)).collect(),
-        )
+        Series::new(label, Mark::Line, curve.map(|point| (point.percent, point.us)).collect())
     };
     doc.chart(Chart {
         title: "Latency by percentile".to_owned(),
@@ -113,10 +79,8 @@ fn over_time(
     doc: &mut Document,
 ) {
     let line = |(server, label): &Entry| {
-        let points = server
-            .timeline
-            .iter()
-            .filter_map(|moment| Some((moment.at_s, figure(moment)?)));
+        let points =
+            server.timeline.iter().filter_map(|moment| Some((moment.at_s, figure(moment)?)));
         Series::new(label, Mark::Line, points.collect())
     };
     doc.chart(Chart {
@@ -142,11 +106,7 @@ fn sweep(
     for lines in lines.chunks(MOST_SERIES) {
         let mut plot = |what: &str, y: Axis, figure: fn(&Server) -> Option<f64>| {
             let line = |line: &&String| {
-                let on_line = run
-                    .servers
-                    .iter()
-                    .zip(&labels)
-                    .filter(|(_, label)| label == line);
+                let on_line = run.servers.iter().zip(&labels).filter(|(_, label)| label == line);
                 let points = on_line.filter_map(|(server, _)| {
                     Some((x(server.settings.as_ref()?)?, figure(server)?))
                 });
@@ -163,11 +123,7 @@ fn sweep(
                 series: lines.iter().map(line).collect(),
             });
         };
-        plot("Throughput", throughput_axis(), |server| {
-            server.throughput_rps
-        });
-        plot("p99", latency_axis(), |server| {
-            Some(server.latency_us.as_ref()?.p99)
-        });
+        plot("Throughput", throughput_axis(), |server| server.throughput_rps);
+        plot("p99", latency_axis(), |server| Some(server.latency_us.as_ref()?.p99));
     }
 }

@@ -38,13 +38,10 @@ impl Thresholds {
     /// Holds every server of `run` to every limit, and records the verdicts in it.
     pub fn apply(&self, run: &mut Run) -> anyhow::Result<()> {
         let fixed = [
-            self.min_throughput
-                .map(|limit| (Metric::ThroughputRps, limit)),
-            self.max_p99
-                .map(|limit| (Metric::P99Us, limit.as_nanos() as f64 / 1e3)),
+            self.min_throughput.map(|limit| (Metric::ThroughputRps, limit)),
+            self.max_p99.map(|limit| (Metric::P99Us, limit.as_nanos() as f64 / 1e3)),
             self.max_failures,
-            self.max_memory
-                .map(|limit| (Metric::MemoryBytesPerClient, limit as f64)),
+            self.max_memory.map(|limit| (Metric::MemoryBytesPerClient, limit as f64)),
         ];
         let any = fixed.iter().any(Option::is_some) || self.baseline.is_some();
         ensure!(
@@ -61,19 +58,15 @@ impl Thresholds {
                 continue;
             };
             if let Some(index) = compare::counterpart(server, &baseline.servers) {
-                run.thresholds
-                    .extend(self.against(server, &label, &baseline.servers[index]));
+                run.thresholds.extend(self.against(server, &label, &baseline.servers[index]));
             } else {
                 // A gate that compared nothing must not pass.
-                run.thresholds
-                    .push(verdict(server, &label, Metric::ThroughputRps, None));
+                run.thresholds.push(verdict(server, &label, Metric::ThroughputRps, None));
                 concerns.push((Some(label), Concern::NoCounterpart));
             }
         }
-        if let Some(baseline) = self
-            .baseline
-            .as_ref()
-            .filter(|baseline| !baseline.machine.is_like(&run.machine))
+        if let Some(baseline) =
+            self.baseline.as_ref().filter(|baseline| !baseline.machine.is_like(&run.machine))
         {
             let other = baseline.machine.to_string();
             concerns.push((Some("baseline".to_owned()), Concern::OtherMachine { other }));
@@ -87,26 +80,14 @@ impl Thresholds {
     fn against(&self, server: &Server, label: &str, earlier: &Server) -> Vec<Threshold> {
         let judge = |metric| {
             let baseline = figure(earlier, metric)?;
-            let worse = if metric == Metric::ThroughputRps {
-                -self.tolerance
-            } else {
-                self.tolerance
-            };
+            let worse =
+                if metric == Metric::ThroughputRps { -self.tolerance } else { self.tolerance };
             Some(Threshold {
                 baseline: Some(baseline),
-                ..verdict(
-                    server,
-                    label,
-                    metric,
-                    Some(baseline + baseline * worse / 100.0),
-                )
+                ..verdict(server, label, metric, Some(baseline + baseline * worse / 100.0))
             })
         };
-        let metrics = [
-            Metric::ThroughputRps,
-            Metric::P99Us,
-            Metric::MemoryBytesPerClient,
-        ];
+        let metrics = [Metric::ThroughputRps, Metric::P99Us, Metric::MemoryBytesPerClient];
         metrics.into_iter().filter_map(judge).collect()
     }
 }
@@ -144,9 +125,7 @@ pub(super) fn describe(thresholds: &[Threshold], doc: &mut Document) {
     if thresholds.is_empty() {
         return;
     }
-    let mut table = Table::new([
-        "Verdict", "Server", "Figure", "Measured", "Limit", "Baseline",
-    ]);
+    let mut table = Table::new(["Verdict", "Server", "Figure", "Measured", "Limit", "Baseline"]);
     for threshold in thresholds {
         let (name, unit) = match threshold.metric {
             Metric::P99Us => ("p99", Unit::Micros),
@@ -162,30 +141,20 @@ pub(super) fn describe(thresholds: &[Threshold], doc: &mut Document) {
         };
         let figures =
             [threshold.actual, threshold.limit, threshold.baseline].map(|value| unit.cell(value));
-        table.row(
-            [verdict, Cell::from(&threshold.server), name.into()]
-                .into_iter()
-                .chain(figures),
-        );
+        table.row([verdict, Cell::from(&threshold.server), name.into()].into_iter().chain(figures));
     }
     doc.heading("Thresholds");
     doc.table(table);
 }
 
 fn amount(text: &str) -> Result<f64, String> {
-    let amount = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    let amount =
+        text.trim().parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
     amount.ok_or_else(|| "give a number that is not negative, such as 2500 or 0.5".to_owned())
 }
 
 fn percent(text: &str) -> Result<f64, String> {
-    amount(
-        text.strip_suffix('%')
-            .ok_or("give a percentage with its sign, such as 5%")?,
-    )
+    amount(text.strip_suffix('%').ok_or("give a percentage with its sign, such as 5%")?)
 }
 
 fn failures(text: &str) -> Result<(Metric, f64), String> {

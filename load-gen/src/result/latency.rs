@@ -46,10 +46,7 @@ impl Latency {
         let points = (nanos.len() as f64).log10() * POINTS_PER_NINE;
         let curve = (0..=points as u32).map(|point| {
             let quantile = 1.0 - 10f64.powf(-f64::from(point) / POINTS_PER_NINE);
-            Percentile {
-                percent: quantile * 100.0,
-                us: at(quantile),
-            }
+            Percentile { percent: quantile * 100.0, us: at(quantile) }
         });
         (!nanos.is_empty()).then(|| Self {
             samples: nanos.len(),
@@ -78,10 +75,7 @@ fn buckets(nanos: &Histogram<u64>) -> Vec<Bucket> {
     let bucket = |edge| {
         let count = nanos.count_between(0, edge) - counted;
         counted += count;
-        Bucket {
-            up_to_us: micros(edge),
-            count,
-        }
+        Bucket { up_to_us: micros(edge), count }
     };
     edges.into_iter().map(bucket).collect()
 }

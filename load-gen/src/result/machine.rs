@@ -44,18 +44,7 @@ impl Machine {
 
 impl fmt::Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            os,
-            kernel,
-            arch,
-            cpu,
-            cores,
-            memory_bytes,
-        } = self;
-        write!(
-            f,
-            "{cores} x {cpu}, {}, {os} {kernel} {arch}",
-            ByteSize(*memory_bytes)
-        )
+        let Self { os, kernel, arch, cpu, cores, memory_bytes } = self;
+        write!(f, "{cores} x {cpu}, {}, {os} {kernel} {arch}", ByteSize(*memory_bytes))
     }
 }

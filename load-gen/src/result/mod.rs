@@ -176,11 +176,7 @@ impl Startup {
     pub fn of(times: &[Duration]) -> Option<Self> {
         let Spread { median, min, max } =
             Spread::of(times.iter().map(|time| time.as_micros() as f64 / 1e3))?;
-        Some(Self {
-            min,
-            p50: median,
-            max,
-        })
+        Some(Self { min, p50: median, max })
     }
 }
 

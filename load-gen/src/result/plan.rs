@@ -73,29 +73,17 @@ impl<T> Estimate<T> {
     where
         T: Copy,
     {
-        Self {
-            value,
-            low: value,
-            high: value,
-        }
+        Self { value, low: value, high: value }
     }
 
     /// Through a function that rises with its argument.
     pub fn map<U>(self, f: impl Fn(T) -> U) -> Estimate<U> {
-        Estimate {
-            value: f(self.value),
-            low: f(self.low),
-            high: f(self.high),
-        }
+        Estimate { value: f(self.value), low: f(self.low), high: f(self.high) }
     }
 
     /// Through a function that falls as its argument rises.
     pub fn map_falling<U>(self, f: impl Fn(T) -> U) -> Estimate<U> {
-        Estimate {
-            value: f(self.value),
-            low: f(self.high),
-            high: f(self.low),
-        }
+        Estimate { value: f(self.value), low: f(self.high), high: f(self.low) }
     }
 }
 

@@ -68,18 +68,12 @@ impl Warning {
                 ),
                 "Run on a machine with more cores, or lower --clients or --rate.",
             ),
-            Concern::RateMissed {
-                asked_rps,
-                sent_rps,
-            } => (
+            Concern::RateMissed { asked_rps, sent_rps } => (
                 "rate_missed",
                 format!("{sent_rps:.0} requests/s went out of the {asked_rps:.0} asked for"),
                 "Lower --rate, or raise --clients or --in-flight.",
             ),
-            Concern::FewSamples {
-                percentile,
-                samples,
-            } => (
+            Concern::FewSamples { percentile, samples } => (
                 "few_samples",
                 format!("{samples} samples are too few to trust p{percentile}"),
                 "Raise --duration.",
@@ -116,11 +110,7 @@ impl Warning {
                 "the earlier result has no server of this name under this load".to_owned(),
                 "Measure both with the same server names, workload, --clients, --in-flight, --rate and --stdio.",
             ),
-            Concern::Other {
-                kind,
-                message,
-                remedy,
-            } => (*kind, message.clone(), remedy.as_str()),
+            Concern::Other { kind, message, remedy } => (*kind, message.clone(), remedy.as_str()),
         };
         Self {
             kind: kind.to_owned(),

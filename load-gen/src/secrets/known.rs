@@ -9,11 +9,8 @@ use super::spellings::{DISTINCTIVE, SHORTEST, Spellings};
 const MASK: &str = "***";
 /// How far quoted commands and JSON are followed, as in `ssh host "sh -c '...'"`.
 const DEEPEST_QUOTING: usize = 3;
-const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'~');
+const URL_RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Default)]
 pub struct Known {
@@ -24,11 +21,7 @@ pub struct Known {
 impl Known {
     pub fn learn_value(&mut self, value: &str) {
         // A key of many lines comes back one line at a time.
-        for line in value
-            .lines()
-            .map(str::trim)
-            .filter(|line| line.len() >= SHORTEST)
-        {
+        for line in value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
             let json = Value::from(line).to_string();
             let json = &json[1..json.len() - 1];
             let unescaped = serde_json::from_str::<String>(&format!("\"{line}\""));
@@ -205,31 +198,13 @@ mod tests {
             ("s --password 'two words'", "s --password ***"),
             ("s '--password=two words'", "s --password=***"),
             ("s --token x", "s --token ***"),
-            (
-                "s postgres://me:p@ss/w@db/app",
-                "s postgres://me:***@db/app",
-            ),
-            (
-                "s https://h/mcp?a=1&apiKey=abc&b=2",
-                "s https://h/mcp?a=1&apiKey=***&b=2",
-            ),
-            (
-                "s https://h/s/a1B2c3D4e5F6g7H8i9/mcp",
-                "s https://h/s/***/mcp",
-            ),
-            (
-                "s --header 'Authorization: Bearer abcd'",
-                "s --header Authorization: Bearer ***",
-            ),
+            ("s postgres://me:p@ss/w@db/app", "s postgres://me:***@db/app"),
+            ("s https://h/mcp?a=1&apiKey=abc&b=2", "s https://h/mcp?a=1&apiKey=***&b=2"),
+            ("s https://h/s/a1B2c3D4e5F6g7H8i9/mcp", "s https://h/s/***/mcp"),
+            ("s --header 'Authorization: Bearer abcd'", "s --header Authorization: Bearer ***"),
             ("s --header X-Api-Key:abcdef", "s --header X-Api-Key:***"),
-            (
-                r#"s '{"clientSecret":"a b c"}'"#,
-                r#"s {"clientSecret":"***"}"#,
-            ),
-            (
-                "docker run -e ANY=opensesame img",
-                "docker run -e ANY=*** img",
-            ),
+            (r#"s '{"clientSecret":"a b c"}'"#, r#"s {"clientSecret":"***"}"#),
+            ("docker run -e ANY=opensesame img", "docker run -e ANY=*** img"),
             ("sh -c 'exec s --token abcdef'", "sh -c exec s --token ***"),
             ("s -u me:letmein", "s -u me:***"),
             ("s 9f8e7d6c5b4a39281706f5e4", "s ***"),
@@ -245,18 +220,9 @@ mod tests {
             ("s --auth Bearer letmein", "s --auth *** ***"),
             ("s 'host=db password = letmein'", "s host=db password = ***"),
             ("env ANY=letmein:/ s", "env ANY=*** s"),
-            (
-                r#"s '{"keys":["open","sesame"]}'"#,
-                r#"s {"keys":["***","***"]}"#,
-            ),
-            (
-                r#"s '{"auth":{"value":"sesame"}}'"#,
-                r#"s {"auth":{"value":"***"}}"#,
-            ),
-            (
-                r#"s '{"h":"{\"token\":\"sesame\"}"}'"#,
-                r#"s {"h":"{\"token\":\"***\"}"}"#,
-            ),
+            (r#"s '{"keys":["open","sesame"]}'"#, r#"s {"keys":["***","***"]}"#),
+            (r#"s '{"auth":{"value":"sesame"}}'"#, r#"s {"auth":{"value":"***"}}"#),
+            (r#"s '{"h":"{\"token\":\"sesame\"}"}'"#, r#"s {"h":"{\"token\":\"***\"}"}"#),
             ("s --user=me:letmein", "s --user=me:***"),
             ("s 'me:letmein@tcp(db)/app'", "s me:***@tcp(db)/app"),
         ] {
@@ -298,10 +264,7 @@ mod tests {
             ("first-l... or second-l…", "***... or ***…"),
             ("got open \"ses…", "got ***…"),
             ("sesame\"/42 was refused", "*** was refused"),
-            (
-                "production: Unexpected token: x",
-                "production: Unexpected token: x",
-            ),
+            ("production: Unexpected token: x", "production: Unexpected token: x"),
         ] {
             assert_eq!(known.scrub(echo), expected);
         }

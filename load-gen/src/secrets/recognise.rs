@@ -35,9 +35,8 @@ const SECRET_ENDINGS: &[&str] = &[
     "token",
 ];
 /// ...unless its last word says that it only describes a secret, as in `--token-file`.
-const ABOUT_A_SECRET: &[&str] = &[
-    "dir", "file", "limit", "method", "mode", "name", "path", "sock", "type",
-];
+const ABOUT_A_SECRET: &[&str] =
+    &["dir", "file", "limit", "method", "mode", "name", "path", "sock", "type"];
 const PLAIN_VALUES: &[&str] = &[
     "false",
     "true",
@@ -70,10 +69,7 @@ macro_rules! pattern {
 
 pattern!(WORD, "[A-Z]?[a-z]+|[A-Z]+");
 pattern!(URL, r#"://([^\s"'<>]+)"#);
-pattern!(
-    URL_USER,
-    r#"://(?:[^\s/:@"]*:([^\s"]*[^\s"/])|([^\s/:@"]+))@"#
-);
+pattern!(URL_USER, r#"://(?:[^\s/:@"]*:([^\s"]*[^\s"/])|([^\s/:@"]+))@"#);
 pattern!(SCHEME, r"\b(?:[Bb]earer|Basic) +([\w.~+/=-]{{8,}})");
 pattern!(
     ISSUED,
@@ -83,15 +79,9 @@ pattern!(ASSIGNMENT, r"[\w.-]+=");
 pattern!(FLAG, r"\B--?[\w-]+ +");
 pattern!(MEMBER, r#"[\w-]+["']? *[:=] *(?:{SCHEMES})?"#);
 pattern!(LEADING_SCHEME, "^ *(?:{SCHEMES})?");
-pattern!(
-    LOGIN,
-    r"(?:^|\s)(?:-u|--user)[ =][^\s:]+:(\S+)|:(\S+)@(?:tcp|unix)\("
-);
+pattern!(LOGIN, r"(?:^|\s)(?:-u|--user)[ =][^\s:]+:(\S+)|:(\S+)@(?:tcp|unix)\(");
 pattern!(LEADING_VALUE, "^{VALUE}");
-pattern!(
-    UUID,
-    "[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}"
-);
+pattern!(UUID, "[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}");
 
 pub fn is_secret_name(name: &str) -> bool {
     let words: Vec<String> = WORD
@@ -104,17 +94,13 @@ pub fn is_secret_name(name: &str) -> bool {
     };
     words.iter().any(secret)
         && words.first().is_some_and(|first| first != "no")
-        && words
-            .last()
-            .is_some_and(|last| !ABOUT_A_SECRET.contains(&last.as_str()))
+        && words.last().is_some_and(|last| !ABOUT_A_SECRET.contains(&last.as_str()))
 }
 
 /// Whether `name` is spelt as environment variables are.
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_uppercase())
-        && name
-            .chars()
-            .all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'))
+        && name.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'))
 }
 
 /// A header's value without the `Bearer` or the like before it.
@@ -134,9 +120,7 @@ pub fn is_secret_argument(flag: &str, word: &str) -> bool {
 
 /// Whether a value is a common setting or a file's path, which error messages need to show.
 pub fn is_plain(value: &str) -> bool {
-    PLAIN_VALUES
-        .iter()
-        .any(|plain| plain.eq_ignore_ascii_case(value))
+    PLAIN_VALUES.iter().any(|plain| plain.eq_ignore_ascii_case(value))
         || (value.contains(['/', '.']) && is_path_list(value))
 }
 

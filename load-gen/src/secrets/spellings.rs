@@ -66,11 +66,7 @@ impl Spellings {
     /// The end of a secret, if `text` begins inside one.
     fn tail(&self, text: &str) -> Option<Range<usize>> {
         let start = text.bytes().take(self.backwards.longest);
-        Some(
-            0..self
-                .backwards
-                .overlap(&start.rev().collect_vec(), DISTINCTIVE)?,
-        )
+        Some(0..self.backwards.overlap(&start.rev().collect_vec(), DISTINCTIVE)?)
     }
 }
 

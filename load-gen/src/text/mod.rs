@@ -29,10 +29,7 @@ pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
         !malformed,
         "{name} is not valid {} at line {}; save it as UTF-8",
         encoding.name(),
-        1 + text
-            .lines()
-            .take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER))
-            .count()
+        1 + text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count()
     );
     Ok(text.into_owned())
 }
@@ -57,11 +54,7 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let index = before.filter(|&byte| byte == b'\n').count();
         let line = text.lines().nth(index).unwrap_or_default();
-        let hint = if line.contains('\u{a0}') {
-            " (the line has a no-break space)"
-        } else {
-            ""
-        };
+        let hint = if line.contains('\u{a0}') { " (the line has a no-break space)" } else { "" };
         // Serde quotes a string that has the wrong type.
         let quoted = error.message().split_once("string \"");
         let message = match quoted.zip(error.message().rsplit_once('"')) {
@@ -124,10 +117,7 @@ mod tests {
     #[test]
     fn a_legacy_encoding_is_refused_with_its_line() {
         let error = read_bytes(b"one\ncaf\xe9\n", 100).unwrap_err().to_string();
-        assert!(
-            error.ends_with("is not valid UTF-8 at line 2; save it as UTF-8"),
-            "{error}"
-        );
+        assert!(error.ends_with("is not valid UTF-8 at line 2; save it as UTF-8"), "{error}");
     }
 
     #[test]
@@ -140,18 +130,12 @@ mod tests {
     #[test]
     fn a_mistake_in_toml_is_placed_and_not_quoted() {
         let error = parse_toml::<std::collections::HashMap<String, u8>>("\na = 'x \"hush\"'");
-        assert_eq!(
-            error.unwrap_err().to_string(),
-            "line 2: invalid type: a string, expected u8"
-        );
+        assert_eq!(error.unwrap_err().to_string(), "line 2: invalid type: a string, expected u8");
     }
 
     #[test]
     fn terminal_commands_become_text() {
-        assert_eq!(
-            printable("a\x1b[2J\n\u{9b}\u{202e}한"),
-            r"a\u{1b}[2J\n\u{9b}\u{202e}한"
-        );
+        assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}한"), r"a\u{1b}[2J\n\u{9b}\u{202e}한");
     }
 
     #[test]

@@ -28,9 +28,7 @@ impl Limits {
             memory_bytes: system.total_memory(),
             available_bytes: system.available_memory(),
             cores: std::thread::available_parallelism().map_or(1, usize::from) as f64,
-            tasks: getrlimit(Resource::Nproc)
-                .current
-                .filter(|_| !geteuid().is_root()),
+            tasks: getrlimit(Resource::Nproc).current.filter(|_| !geteuid().is_root()),
             open_files: None,
             descriptors: getrlimit(Resource::Nofile).maximum,
         };

@@ -112,9 +112,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// The sum over each tree.
     pub fn each(&self) -> impl Iterator<Item = Usage> {
-        self.trees
-            .iter()
-            .map(|tree| tree.iter().map(|process| process.usage).sum())
+        self.trees.iter().map(|tree| tree.iter().map(|process| process.usage).sum())
     }
 
     /// The sum over every process.
@@ -142,9 +140,7 @@ impl Snapshot {
 pub fn measure(roots: &[u32]) -> Snapshot {
     let table = ProcessTable::read();
     let trees = roots.iter().map(|&root| system::measure(&table.tree(root)));
-    Snapshot {
-        trees: trees.collect(),
-    }
+    Snapshot { trees: trees.collect() }
 }
 
 #[cfg(test)]

@@ -14,10 +14,7 @@ pub const MEMORY_FIGURE: &str =
 
 pub(super) fn lineages() -> Vec<Lineage> {
     let system = read(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
-    let alive = system
-        .processes()
-        .values()
-        .filter(|p| p.status() != ProcessStatus::Zombie);
+    let alive = system.processes().values().filter(|p| p.status() != ProcessStatus::Zombie);
     alive.filter_map(lineage).collect()
 }
 
@@ -36,18 +33,13 @@ fn lineage(process: &sysinfo::Process) -> Option<Lineage> {
 pub(super) fn measure(pids: &[u32]) -> Vec<Process> {
     let pids: Vec<Pid> = pids.iter().copied().map(Pid::from_u32).collect();
     let wanted = ProcessRefreshKind::nothing().with_memory().with_cpu();
-    let system = read(
-        ProcessesToUpdate::Some(&pids),
-        wanted.with_exe(UpdateKind::Always),
-    );
+    let system = read(ProcessesToUpdate::Some(&pids), wanted.with_exe(UpdateKind::Always));
     let processes = pids.iter().filter_map(|&pid| system.process(pid));
     processes
         .map(|process| Process {
             pid: process.pid().as_u32(),
             parent: process.parent().map_or(0, Pid::as_u32),
-            program: process
-                .exe()
-                .map_or_else(|| process.name().into(), Into::into),
+            program: process.exe().map_or_else(|| process.name().into(), Into::into),
             shared_bytes: 0,
             usage: Usage {
                 private_bytes: process.memory(),
@@ -71,10 +63,7 @@ pub fn command_line(pid: u32) -> Vec<String> {
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     let system = read(ProcessesToUpdate::Some(&[pid]), wanted);
     let words = system.process(pid).map_or(&[][..], sysinfo::Process::cmd);
-    words
-        .iter()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect()
+    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
 }
 
 fn read(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> System {

@@ -56,22 +56,13 @@ mod tests {
     use super::*;
 
     fn table(rows: &[(u32, u32, u32)]) -> ProcessTable {
-        let lineages = rows
-            .iter()
-            .map(|&(pid, parent, group)| Lineage { pid, parent, group });
+        let lineages = rows.iter().map(|&(pid, parent, group)| Lineage { pid, parent, group });
         ProcessTable::new(lineages.collect())
     }
 
     #[test]
     fn a_tree_holds_descendants_in_any_group_and_orphans_in_its_own() {
-        let rows = [
-            (10, 2, 10),
-            (5, 1, 10),
-            (11, 10, 10),
-            (12, 11, 12),
-            (13, 5, 13),
-            (20, 2, 20),
-        ];
+        let rows = [(10, 2, 10), (5, 1, 10), (11, 10, 10), (12, 11, 12), (13, 5, 13), (20, 2, 20)];
         assert_eq!(table(&rows).tree(10), [10, 11, 12, 5, 13]);
     }
 

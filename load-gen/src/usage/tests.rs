@@ -19,9 +19,7 @@ impl Family {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        BufReader::new(child.stdout.as_mut().unwrap())
-            .read_line(&mut String::new())
-            .unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
         Self(child)
     }
 }
@@ -42,14 +40,8 @@ fn pages_shared_by_a_fork_count_once() {
     assert_eq!((total.processes, total.threads), (2, 2));
     assert!(total.descriptors >= 6, "{total:?}");
     assert!(total.private_bytes >= HELD_BYTES, "{total:?}");
-    assert!(
-        total.private_bytes < total.resident_bytes * 6 / 10,
-        "{total:?}"
-    );
-    assert!(
-        (100_000..500_000).contains(&total.kernel_bytes),
-        "{total:?}"
-    );
+    assert!(total.private_bytes < total.resident_bytes * 6 / 10, "{total:?}");
+    assert!((100_000..500_000).contains(&total.kernel_bytes), "{total:?}");
     assert!(total.cpu > Duration::ZERO);
     let each = snapshot.trees[0].iter().map(|process| process.shared_bytes);
     assert_eq!(Some(snapshot.shared_bytes()), each.max());
@@ -61,10 +53,7 @@ fn the_portable_path_finds_the_same_tree_and_names_its_figure() {
     let root = family.0.id();
     let tree = ProcessTable::new(portable::lineages()).tree(root);
     assert_eq!(tree, ProcessTable::read().tree(root));
-    let total: Usage = portable::measure(&tree)
-        .iter()
-        .map(|process| process.usage)
-        .sum();
+    let total: Usage = portable::measure(&tree).iter().map(|process| process.usage).sum();
     assert_eq!(total.processes, 2);
     assert!(total.memory_bytes() >= HELD_BYTES, "{total:?}");
     assert_eq!(total.memory_bytes(), total.resident_bytes);
@@ -82,9 +71,6 @@ fn a_tree_that_has_ended_is_empty() {
 #[test]
 fn this_machine_has_limits() {
     let limits = Limits::read();
-    assert!(
-        (1..=limits.memory_bytes).contains(&limits.available_bytes),
-        "{limits:?}"
-    );
+    assert!((1..=limits.memory_bytes).contains(&limits.available_bytes), "{limits:?}");
     assert!(limits.cores > 0.0);
 }

@@ -114,17 +114,8 @@ fn expect(fault: &str, finding: &str, words: &str, way: Way) {
     };
     let checked = Checked::run(&format!("{flags} -- FAULTY {fault}"));
     let check = checked.check(id);
-    assert_eq!(
-        checked.findings(),
-        [finding],
-        "{fault}: {:#}",
-        checked.server
-    );
-    assert_eq!(
-        checked.code,
-        Some(finding.starts_with("fail").into()),
-        "{fault}"
-    );
+    assert_eq!(checked.findings(), [finding], "{fault}: {:#}", checked.server);
+    assert_eq!(checked.code, Some(finding.starts_with("fail").into()), "{fault}");
     assert!(check.to_string().contains(words), "{fault}: {check:#}");
     for part in ["detail", "fix", "rule", "seen_in", "traffic"] {
         assert!(!check[part].is_null(), "{fault} has no {part}");
@@ -134,37 +125,18 @@ fn expect(fault: &str, finding: &str, words: &str, way: Way) {
 #[test]
 fn a_sound_server_passes_every_check_and_every_check_has_a_fault() {
     let checked = Checked::run(&format!("{SLOW_TOOL} -- FAULTY"));
-    assert_eq!(
-        checked.with(&["warn", "fail", "skip"]),
-        [""; 0],
-        "{:#}",
-        checked.server
-    );
+    assert_eq!(checked.with(&["warn", "fail", "skip"]), [""; 0], "{:#}", checked.server);
     assert_eq!(checked.code, Some(0));
-    assert_eq!(
-        checked.check("eof-exit")["seen_in"]
-            .as_array()
-            .unwrap()
-            .len(),
-        4
-    );
+    assert_eq!(checked.check("eof-exit")["seen_in"].as_array().unwrap().len(), 4);
     for check in checked.checks() {
-        assert!(
-            FAULTS.iter().any(|fault| check["id"] == id_of(fault.1)),
-            "{check}"
-        );
+        assert!(FAULTS.iter().any(|fault| check["id"] == id_of(fault.1)), "{check}");
     }
 }
 
 #[test]
 fn the_reference_server_passes_every_check() {
     let checked = Checked::run(r#"--strict --tool sleep --args '{"ms":600}'"#);
-    assert_eq!(
-        checked.with(&["warn", "fail", "skip"]),
-        [""; 0],
-        "{:#}",
-        checked.server
-    );
+    assert_eq!(checked.with(&["warn", "fail", "skip"]), [""; 0], "{:#}", checked.server);
     assert_eq!(checked.code, Some(0));
 }
 
@@ -174,24 +146,13 @@ fn separate_causes_give_separate_findings() {
         Checked::run("-- FAULTY banner answers-notifications crashes-on-junk crashes-at-end");
     assert_eq!(
         checked.findings(),
-        [
-            "fail stdout-clean",
-            "fail notifications",
-            "warn junk",
-            "warn eof-exit"
-        ]
+        ["fail stdout-clean", "fail notifications", "warn junk", "warn eof-exit"]
     );
     assert_eq!(checked.check("eof-replies")["status"], "pass");
-    assert_eq!(
-        checked.check("bom")["detail"],
-        "cannot be judged until `junk` is fixed"
-    );
+    assert_eq!(checked.check("bom")["detail"], "cannot be judged until `junk` is fixed");
 
     let checked = Checked::run("-- FAULTY banner one-shot");
-    assert_eq!(
-        checked.findings(),
-        ["fail stays-alive", "fail stdout-clean"]
-    );
+    assert_eq!(checked.findings(), ["fail stays-alive", "fail stdout-clean"]);
 }
 
 #[test]

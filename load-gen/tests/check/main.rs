@@ -12,9 +12,7 @@ const LINEWIRE: &str = env!("CARGO_BIN_EXE_linewire");
 const SLOW_TOOL: &str = r#"--tool wait --args '{"ms":600}'"#;
 
 fn faulty() -> PathBuf {
-    let path = Path::new(LINEWIRE)
-        .with_file_name("examples")
-        .join("faulty");
+    let path = Path::new(LINEWIRE).with_file_name("examples").join("faulty");
     assert!(path.exists(), "run `cargo build --example faulty` first");
     path
 }
@@ -34,11 +32,7 @@ struct Checked {
 
 impl Checked {
     fn run(flags: &str) -> Self {
-        Self::of(
-            &command(&format!("check --json - {flags}"))
-                .output()
-                .unwrap(),
-        )
+        Self::of(&command(&format!("check --json - {flags}")).output().unwrap())
     }
 
     fn of(output: &Output) -> Self {
@@ -54,22 +48,15 @@ impl Checked {
     }
 
     fn check(&self, id: &str) -> &Value {
-        self.checks()
-            .iter()
-            .find(|check| check["id"] == id)
-            .unwrap()
+        self.checks().iter().find(|check| check["id"] == id).unwrap()
     }
 
     /// Such as `fail framing`, for each check with one of `statuses`.
     fn with(&self, statuses: &[&str]) -> Vec<String> {
         let word = |check: &Value, name| check[name].as_str().unwrap().to_owned();
-        let checks = self
-            .checks()
-            .iter()
-            .filter(|check| statuses.contains(&word(check, "status").as_str()));
-        checks
-            .map(|check| word(check, "status") + " " + &word(check, "id"))
-            .collect()
+        let checks =
+            self.checks().iter().filter(|check| statuses.contains(&word(check, "status").as_str()));
+        checks.map(|check| word(check, "status") + " " + &word(check, "id")).collect()
     }
 
     fn findings(&self) -> Vec<String> {

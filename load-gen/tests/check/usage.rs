@@ -14,12 +14,7 @@ fn no_tool_is_called_unless_one_is_named() {
     assert_eq!(checked.findings(), [""; 0]);
     for (id, reason) in [("cancellation", "--tool"), ("envelope", "2026-07-28")] {
         assert_eq!(checked.check(id)["status"], "skip");
-        assert!(
-            checked.check(id)["detail"]
-                .as_str()
-                .unwrap()
-                .contains(reason)
-        );
+        assert!(checked.check(id)["detail"].as_str().unwrap().contains(reason));
     }
 }
 
@@ -31,10 +26,7 @@ fn a_server_that_cannot_start_gives_status_2_and_its_last_words() {
     ] {
         let output = command(&format!("check -- {server}")).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
-        assert!(
-            String::from_utf8_lossy(&output.stderr).contains(words),
-            "{output:?}"
-        );
+        assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
     }
 }
 
@@ -45,23 +37,15 @@ fn mistakes_in_flags_name_the_way_out() {
         ("--tool wait --args [1]", "JSON object"),
         ("--only flsuh", "'flush'"),
     ] {
-        let output = command(&format!("check {flags} -- FAULTY"))
-            .output()
-            .unwrap();
+        let output = command(&format!("check {flags} -- FAULTY")).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
-        assert!(
-            String::from_utf8_lossy(&output.stderr).contains(words),
-            "{output:?}"
-        );
+        assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
     }
 }
 
 #[test]
 fn strict_turns_a_warning_into_status_1() {
-    assert_eq!(
-        Checked::run("--strict --only junk -- FAULTY crashes-on-junk").code,
-        Some(1)
-    );
+    assert_eq!(Checked::run("--strict --only junk -- FAULTY crashes-on-junk").code, Some(1));
     assert_eq!(
         Checked::run("--strict --only junk,crlf --skip junk -- FAULTY crashes-on-junk").code,
         Some(0)
@@ -83,19 +67,12 @@ fn the_fix_for_a_log_line_is_in_the_language_of_the_command() {
 fn load_and_plan_give_the_same_diagnosis() {
     for fault in ["pretty", "refuses-initialize legacy-only"] {
         let checked = Checked::run(&format!("-- FAULTY {fault}"));
-        let finding = checked
-            .checks()
-            .iter()
-            .find(|check| check["status"] == "fail")
-            .unwrap();
+        let finding = checked.checks().iter().find(|check| check["status"] == "fail").unwrap();
         for subcommand in ["load", "plan"] {
             let line = format!("{subcommand} --start-timeout 1s --json - -- FAULTY {fault}");
             let failed = Checked::of(&command(&line).output().unwrap());
             assert_eq!(failed.code, Some(2), "{line}");
-            assert_eq!(
-                failed.server["failure"]["cause"], finding["detail"],
-                "{line}"
-            );
+            assert_eq!(failed.server["failure"]["cause"], finding["detail"], "{line}");
             assert_eq!(failed.server["failure"]["remedy"], finding["fix"], "{line}");
         }
     }
@@ -125,12 +102,8 @@ fn secrets_reach_no_report_even_when_the_server_echoes_them() {
 fn ctrl_c_gives_the_report_so_far_and_blames_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let mut check = command("check --json - -- sh -c 'touch started; exec FAULTY slow-start'");
-    let child = check
-        .current_dir(&folder)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let child =
+        check.current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let began = Instant::now();
     while !folder.path().join("started").exists() && began.elapsed() < Duration::from_secs(20) {
         std::thread::sleep(Duration::from_millis(10));

@@ -9,16 +9,8 @@ use crate::support::{Bench, LINEWIRE, Report, signal, wait_until};
 #[test]
 fn a_server_that_outlives_its_stdin_is_terminated() {
     let bench = Bench::new();
-    let report = bench
-        .load("--clients 2 --rate 10 -- ./server linger")
-        .exits(0);
-    assert_eq!(
-        [
-            report.figure("cleanup/exited"),
-            report.figure("cleanup/terminated")
-        ],
-        [0.0, 2.0]
-    );
+    let report = bench.load("--clients 2 --rate 10 -- ./server linger").exits(0);
+    assert_eq!([report.figure("cleanup/exited"), report.figure("cleanup/terminated")], [0.0, 2.0]);
     assert_eq!(bench.survivors(), [0; 0]);
 }
 
@@ -26,19 +18,9 @@ fn a_server_that_outlives_its_stdin_is_terminated() {
 #[cfg(target_os = "linux")]
 fn a_detached_grandchild_is_measured_killed_and_counted() {
     let bench = Bench::new();
-    let report = bench
-        .load("--clients 2 --rate 10 -- ./server detach")
-        .exits(0);
-    let figures = [
-        "per_client/processes",
-        "cleanup/exited",
-        "cleanup/killed",
-        "cleanup/survived",
-    ];
-    assert_eq!(
-        figures.map(|path| report.figure(path)),
-        [2.0, 2.0, 2.0, 0.0]
-    );
+    let report = bench.load("--clients 2 --rate 10 -- ./server detach").exits(0);
+    let figures = ["per_client/processes", "cleanup/exited", "cleanup/killed", "cleanup/survived"];
+    assert_eq!(figures.map(|path| report.figure(path)), [2.0, 2.0, 2.0, 0.0]);
     assert!(report.warns("forced_exit"));
     assert_eq!(bench.survivors(), [0; 0]);
 }
@@ -51,10 +33,7 @@ fn ctrl_c_gives_the_report_so_far() {
     signal(&load, Signal::INT);
     let report = Report::of(load).exits(1);
     assert_eq!(report.json["interrupted"], true);
-    assert_eq!(
-        report.figure("requests/sent"),
-        bench.received("tools/call").len() as f64
-    );
+    assert_eq!(report.figure("requests/sent"), bench.received("tools/call").len() as f64);
     report.assert_in("measured_s", 0.001..=40.0);
     assert_eq!(bench.survivors(), [0; 0]);
 }
@@ -62,11 +41,7 @@ fn ctrl_c_gives_the_report_so_far() {
 #[test]
 fn servers_do_not_stay_when_the_generator_is_killed() {
     let bench = Bench::new();
-    let detach = if cfg!(target_os = "linux") {
-        "detach"
-    } else {
-        ""
-    };
+    let detach = if cfg!(target_os = "linux") { "detach" } else { "" };
     let mut load = bench.start(&format!(
         "--tool work --clients 2 --rate 100 --duration 50s -- ./server linger {detach}"
     ));
@@ -97,17 +72,10 @@ fn under_limit(bench: &Bench, ulimit: &str, flags: &str) -> Report {
 #[test]
 fn our_raised_descriptor_limit_is_not_passed_on() {
     let bench = Bench::new();
-    under_limit(
-        &bench,
-        "-Sn 64",
-        "--clients 30 -- sh -c 'ulimit -Sn >> limits; exec ./server'",
-    )
-    .exits(0);
+    under_limit(&bench, "-Sn 64", "--clients 30 -- sh -c 'ulimit -Sn >> limits; exec ./server'")
+        .exits(0);
     let limits = std::fs::read_to_string(bench.path("limits")).unwrap();
-    assert!(
-        limits.lines().count() >= 30 && limits.lines().all(|limit| limit == "64"),
-        "{limits}"
-    );
+    assert!(limits.lines().count() >= 30 && limits.lines().all(|limit| limit == "64"), "{limits}");
 }
 
 #[test]
@@ -126,9 +94,7 @@ fn servers_that_only_wait_for_a_core_are_not_signalled() {
     one_core.set((0..).find(|&core| allowed.is_set(core)).unwrap());
     rustix::thread::sched_setaffinity(None, &one_core).unwrap();
 
-    let report = Bench::new()
-        .load("--clients 25 --rate 10 -- ./server slow-exit=100")
-        .exits(0);
+    let report = Bench::new().load("--clients 25 --rate 10 -- ./server slow-exit=100").exits(0);
     assert_eq!(report.figure("cleanup/exited"), 25.0);
 }
 
@@ -139,10 +105,7 @@ fn more_clients_than_memory_holds_are_refused_before_they_start() {
     // Few enough for any descriptor limit, and each too large for all of them to fit.
     let mebibytes = (system.total_memory() >> 20) / 250 + 1;
     let bench = Bench::new();
-    let report = bench
-        .load(&format!(
-            "--clients 260 --tool missing -- ./server hold={mebibytes}"
-        ))
-        .exits(2);
+    let report =
+        bench.load(&format!("--clients 260 --tool missing -- ./server hold={mebibytes}")).exits(2);
     report.assert_says("of memory that is free");
 }

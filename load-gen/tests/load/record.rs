@@ -27,9 +27,8 @@ fn bytes_stderr_and_the_exit_status_pass_through_untouched() {
     let entries: Vec<Value> = saved.lines().map(|line| line.parse().unwrap()).collect();
     for side in ["client", "server"] {
         let lines = entries.iter().filter(|entry| entry["from"] == side);
-        let lines: Vec<_> = lines
-            .map(|entry| entry.get("message").unwrap_or(&entry["text"]))
-            .collect();
+        let lines: Vec<_> =
+            lines.map(|entry| entry.get("message").unwrap_or(&entry["text"])).collect();
         assert_eq!(json!(lines), json!([{"a": 1.5}, "not \u{fffd} json"]));
     }
 }
@@ -38,34 +37,15 @@ fn bytes_stderr_and_the_exit_status_pass_through_untouched() {
 fn only_the_owner_can_read_it_and_an_older_file_is_kept() {
     let bench = Bench::new();
     bench.write("traffic", "older");
-    assert!(
-        bench
-            .command("record --output traffic -- true")
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert_eq!(
-        fs::metadata(bench.path("traffic"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
-    assert_eq!(
-        fs::read_to_string(bench.path("traffic.1")).unwrap(),
-        "older"
-    );
+    assert!(bench.command("record --output traffic -- true").status().unwrap().success());
+    assert_eq!(fs::metadata(bench.path("traffic")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_to_string(bench.path("traffic.1")).unwrap(), "older");
 }
 
 #[test]
 fn the_hosts_signal_reaches_the_server() {
     let bench = Bench::new();
-    let mut record = bench
-        .command("record --output traffic -- ./server linger")
-        .spawn()
-        .unwrap();
+    let mut record = bench.command("record --output traffic -- ./server linger").spawn().unwrap();
     wait_until(|| !bench.pids().is_empty());
     signal(&record, Signal::TERM);
     assert_eq!(record.wait().unwrap().code(), Some(143));
@@ -77,22 +57,12 @@ fn what_was_recorded_can_be_replayed() {
     let bench = Bench::new();
     let recorder = format!("'{LINEWIRE}' record --output traffic -- ./server modern");
     bench
-        .load(&format!(
-            r#"--tool rest --args '{{"n":1}}' --rate 10 --stdio socket -- {recorder}"#
-        ))
+        .load(&format!(r#"--tool rest --args '{{"n":1}}' --rate 10 --stdio socket -- {recorder}"#))
         .exits(0);
     fs::remove_file(bench.path("journal")).unwrap();
 
-    bench
-        .load("--replay traffic --rate 20 -- ./server")
-        .exits(0);
-    let params: Vec<_> = bench
-        .received("tools/call")
-        .iter()
-        .map(|call| call["params"].clone())
-        .collect();
-    assert_eq!(
-        params,
-        vec![json!({"name": "rest", "arguments": {"n": 1}}); 6]
-    );
+    bench.load("--replay traffic --rate 20 -- ./server").exits(0);
+    let params: Vec<_> =
+        bench.received("tools/call").iter().map(|call| call["params"].clone()).collect();
+    assert_eq!(params, vec![json!({"name": "rest", "arguments": {"n": 1}}); 6]);
 }

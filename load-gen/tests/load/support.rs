@@ -12,13 +12,8 @@ use tempfile::TempDir;
 pub const LINEWIRE: &str = env!("CARGO_BIN_EXE_linewire");
 
 pub fn misbehaving() -> PathBuf {
-    let path = Path::new(LINEWIRE)
-        .with_file_name("examples")
-        .join("misbehaving");
-    assert!(
-        path.exists(),
-        "run `cargo build --example misbehaving` first"
-    );
+    let path = Path::new(LINEWIRE).with_file_name("examples").join("misbehaving");
+    assert!(path.exists(), "run `cargo build --example misbehaving` first");
     path
 }
 
@@ -47,25 +42,16 @@ impl Bench {
             .args(shlex::split(line).unwrap())
             .current_dir(self.0.path())
             .env("JOURNAL", self.path("journal"));
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     /// Starts `linewire load`, for a short time with no warm-up unless `flags` say otherwise.
     pub fn start(&self, flags: &str) -> Child {
         let defaults = ["--duration 300ms", "--warmup 0s"].map(|default| {
-            if flags.contains(default.split(' ').next().unwrap()) {
-                ""
-            } else {
-                default
-            }
+            if flags.contains(default.split(' ').next().unwrap()) { "" } else { default }
         });
-        self.command(&format!("load --json - {} {flags}", defaults.join(" ")))
-            .spawn()
-            .unwrap()
+        self.command(&format!("load --json - {} {flags}", defaults.join(" "))).spawn().unwrap()
     }
 
     pub fn load(&self, flags: &str) -> Report {
@@ -79,17 +65,11 @@ impl Bench {
 
     /// The requests and notifications of one method that reached the servers.
     pub fn received(&self, method: &str) -> Vec<Value> {
-        self.journal()
-            .into_iter()
-            .filter(|entry| entry["method"] == method)
-            .collect()
+        self.journal().into_iter().filter(|entry| entry["method"] == method).collect()
     }
 
     pub fn pids(&self) -> Vec<u64> {
-        self.journal()
-            .iter()
-            .filter_map(|entry| entry["pid"].as_u64())
-            .collect()
+        self.journal().iter().filter_map(|entry| entry["pid"].as_u64()).collect()
     }
 
     /// The fixture's processes that are still there.
@@ -111,29 +91,16 @@ pub struct Report {
 impl Report {
     /// Waits for the command, and checks that its sums add up.
     pub fn of(child: Child) -> Self {
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = child.wait_with_output().unwrap();
+        let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
         let json: Value = serde_json::from_slice(&stdout).unwrap_or_default();
         for server in json["servers"].as_array().into_iter().flatten() {
             let sum = |keys: &[&str]| {
-                keys.iter()
-                    .filter_map(|key| server["requests"][key].as_u64())
-                    .sum::<u64>()
+                keys.iter().filter_map(|key| server["requests"][key].as_u64()).sum::<u64>()
             };
             assert_eq!(sum(&["sent"]), sum(&["ok", "failed"]));
-            assert_eq!(
-                sum(&["failed"]),
-                sum(&["rpc_errors", "tool_errors", "timeouts", "lost"])
-            );
+            assert_eq!(sum(&["failed"]), sum(&["rpc_errors", "tool_errors", "timeouts", "lost"]));
         }
-        Self {
-            status: status.code(),
-            json,
-            stderr: String::from_utf8(stderr).unwrap(),
-        }
+        Self { status: status.code(), json, stderr: String::from_utf8(stderr).unwrap() }
     }
 
     #[track_caller]
@@ -144,16 +111,12 @@ impl Report {
 
     /// A member of the first server's entry, such as `requests/ok`.
     pub fn get(&self, path: &str) -> &Value {
-        self.json["servers"][0]
-            .pointer(&format!("/{path}"))
-            .unwrap_or(&Value::Null)
+        self.json["servers"][0].pointer(&format!("/{path}")).unwrap_or(&Value::Null)
     }
 
     #[track_caller]
     pub fn figure(&self, path: &str) -> f64 {
-        self.get(path)
-            .as_f64()
-            .unwrap_or_else(|| panic!("no {path} in {:#}", self.json))
+        self.get(path).as_f64().unwrap_or_else(|| panic!("no {path} in {:#}", self.json))
     }
 
     #[track_caller]
@@ -172,11 +135,7 @@ impl Report {
     }
 
     pub fn warns(&self, kind: &str) -> bool {
-        self.json["warnings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|warning| warning["kind"] == kind)
+        self.json["warnings"].as_array().unwrap().iter().any(|warning| warning["kind"] == kind)
     }
 }
 
@@ -188,10 +147,7 @@ pub fn signal(child: &Child, signal: Signal) {
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(
-            began.elapsed() < Duration::from_secs(20),
-            "it never happened"
-        );
+        assert!(began.elapsed() < Duration::from_secs(20), "it never happened");
         thread::sleep(Duration::from_millis(10));
     }
 }

@@ -21,12 +21,7 @@ fn servers_are_compared_over_repeats() {
     let flags = "--tool work --server 'slow=./server delay=100' --server 'fast=./server delay=2'";
     let report = Bench::new().load(flags).exits(0);
     assert_eq!(report.get("repeats").as_array().unwrap().len(), 3);
-    assert!(
-        report.json["comparisons"][0]["throughput"]["median"]
-            .as_f64()
-            .unwrap()
-            > 2.0
-    );
+    assert!(report.json["comparisons"][0]["throughput"]["median"].as_f64().unwrap() > 2.0);
 }
 
 #[test]
@@ -50,14 +45,9 @@ fn env_and_cwd_reach_the_server_and_its_secrets_no_report() {
     std::fs::create_dir(bench.path("home")).unwrap();
     let server = "sh -c 'echo $API_TOKEN | tee seen; echo $API_TOKEN >&2; exec ../server crash'";
     let report = bench
-        .load(&format!(
-            "--tool work --cwd home --env API_TOKEN=swordfish-123 -- {server}"
-        ))
+        .load(&format!("--tool work --cwd home --env API_TOKEN=swordfish-123 -- {server}"))
         .exits(1);
-    assert_eq!(
-        std::fs::read_to_string(bench.path("home/seen")).unwrap(),
-        "swordfish-123\n"
-    );
+    assert_eq!(std::fs::read_to_string(bench.path("home/seen")).unwrap(), "swordfish-123\n");
     assert!(!format!("{} {}", report.json, report.stderr).contains("swordfish"));
 }
 

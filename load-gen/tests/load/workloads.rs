@@ -14,13 +14,7 @@ fn somebody_elses_tools_are_not_called_unasked() {
     let bench = Bench::new();
     let report = bench.load("--rate 100 -- ./server").exits(0);
     assert_eq!(report.get("settings/workload"), "tools/list");
-    assert_eq!(
-        (
-            bench.received("tools/list").len(),
-            bench.received("tools/call").len()
-        ),
-        (30, 0)
-    );
+    assert_eq!((bench.received("tools/list").len(), bench.received("tools/call").len()), (30, 0));
 }
 
 #[test]
@@ -49,58 +43,30 @@ fn large_arguments_come_from_a_file_with_string_ids_and_progress_tokens() {
 #[test]
 fn an_expected_error_is_the_only_success() {
     let bench = Bench::new();
-    bench
-        .load("--method nope --expect error --rate 10 -- ./server")
-        .exits(0);
-    bench
-        .load("--tool work --expect error --rate 10 -- ./server")
-        .exits(1);
+    bench.load("--method nope --expect error --rate 10 -- ./server").exits(0);
+    bench.load("--tool work --expect error --rate 10 -- ./server").exits(1);
 }
 
 #[test]
 fn a_scenario_mixes_steps_and_varies_their_arguments() {
     let bench = Bench::new();
     bench.write("mix.toml", SCENARIO);
-    let report = bench
-        .load("--scenario mix.toml --clients 2 --duration 1s -- ./server delay=1")
-        .exits(0);
+    let report =
+        bench.load("--scenario mix.toml --clients 2 --duration 1s -- ./server delay=1").exits(0);
     let calls = bench.received("tools/call");
     let values = |key: &str| {
-        calls
-            .iter()
-            .filter_map(|call| call["params"]["arguments"].get(key))
-            .collect_vec()
+        calls.iter().filter_map(|call| call["params"]["arguments"].get(key)).collect_vec()
     };
 
-    assert_eq!(
-        report.figure("steps/0/requests/ok"),
-        values("query").len() as f64
-    );
-    assert_eq!(
-        report.figure("steps/1/requests/ok"),
-        values("key").len() as f64
-    );
-    assert_eq!(
-        report.figure("steps/2/requests/ok"),
-        bench.received("resources/read").len() as f64
-    );
+    assert_eq!(report.figure("steps/0/requests/ok"), values("query").len() as f64);
+    assert_eq!(report.figure("steps/1/requests/ok"), values("key").len() as f64);
+    assert_eq!(report.figure("steps/2/requests/ok"), bench.received("resources/read").len() as f64);
     assert!(values("query").len() > values("key").len() && values("key").iter().all_unique());
-    let topics = values("query")
-        .into_iter()
-        .filter_map(|query| query.as_str())
-        .unique()
-        .sorted();
+    let topics = values("query").into_iter().filter_map(|query| query.as_str()).unique().sorted();
     assert_eq!(topics.collect_vec(), ["rust tips", "sql tips"]);
-    assert!(
-        values("page")
-            .iter()
-            .all(|page| (1..=5).contains(&page.as_u64().unwrap()))
-    );
+    assert!(values("page").iter().all(|page| (1..=5).contains(&page.as_u64().unwrap())));
 
-    bench
-        .load("--scenario mix.toml --rate 5 -- ./server")
-        .exits(2)
-        .assert_says("think time");
+    bench.load("--scenario mix.toml --rate 5 -- ./server").exits(2).assert_says("think time");
 }
 
 #[test]
@@ -112,16 +78,11 @@ fn the_manuals_scenario_is_the_one_that_is_tested() {
 fn a_recording_is_replayed_in_order_with_its_pauses() {
     let bench = Bench::new();
     bench.write("traffic", RECORDING);
-    let report = bench
-        .load("--replay traffic --pauses --duration 1s -- ./server")
-        .exits(0);
+    let report = bench.load("--replay traffic --pauses --duration 1s -- ./server").exits(0);
     assert_eq!(
         [report.get("steps/0/name"), report.get("steps/1/name")],
         ["tools/list", "tools/call work"]
     );
     report.assert_in("steps/1/requests/ok", 1.0..=10.0);
-    assert_eq!(
-        bench.received("tools/call")[0]["params"]["arguments"],
-        json!({"text": "héllo"})
-    );
+    assert_eq!(bench.received("tools/call")[0]["params"]["arguments"], json!({"text": "héllo"}));
 }

@@ -8,19 +8,13 @@ use crate::{MIB, QUICK, plan, printed};
 
 #[test]
 fn a_given_memory_is_divided_among_clients_and_machines() {
-    let report = plan(
-        &Bench::new(),
-        "--sample 3 --clients 300 --memory 1GiB -- ./server hold=8",
-    )
-    .exits(0);
+    let report =
+        plan(&Bench::new(), "--sample 3 --clients 300 --memory 1GiB -- ./server hold=8").exits(0);
     let room = 1024.0 * MIB - report.figure("plan/fixed_bytes");
     let fit = (room / report.figure("per_client/memory_bytes")).floor();
     assert_eq!(report.figure("max_clients"), fit);
     assert_eq!(report.get("plan/projection/bounds/0/kind"), "memory");
-    assert_eq!(
-        report.figure("plan/projection/machines/value"),
-        (300.0 / fit).ceil()
-    );
+    assert_eq!(report.figure("plan/projection/machines/value"), (300.0 / fit).ceil());
     assert!(report.figure("plan/projection/capacity/low") < fit);
 }
 
@@ -55,10 +49,7 @@ fn a_storm_includes_the_time_that_a_start_waits() {
     let report = plan(&Bench::new(), "--clients 3 -- ./server slow-start=200").exits(0);
     assert!(report.figure("plan/waves/1/slowest_s") >= 0.2);
     assert!(report.figure("plan/projection/storm/seconds/value") >= 0.2);
-    assert_eq!(
-        report.get("plan/projection/storm/deadlines/0/host"),
-        "Codex"
-    );
+    assert_eq!(report.get("plan/projection/storm/deadlines/0/host"), "Codex");
 }
 
 #[test]
@@ -81,10 +72,7 @@ fn a_search_that_runs_out_of_time_claims_no_limit() {
 #[test]
 fn the_report_gives_the_answer_and_plots_the_limit() {
     let bench = Bench::new();
-    let said = printed(
-        &bench,
-        "--sample 3 --memory 1GiB --html plan.html --csv plan.csv",
-    );
+    let said = printed(&bench, "--sample 3 --memory 1GiB --html plan.html --csv plan.csv");
     for words in [
         "linewire-server",
         "50 clients need",
@@ -95,15 +83,7 @@ fn the_report_gives_the_answer_and_plots_the_limit() {
     }
     let page = fs::read_to_string(bench.path("plan.html")).unwrap();
     assert!(
-        ["<svg", "measured", "projected", "limit: memory"]
-            .iter()
-            .all(|part| page.contains(part))
+        ["<svg", "measured", "projected", "limit: memory"].iter().all(|part| page.contains(part))
     );
-    assert_eq!(
-        fs::read_to_string(bench.path("plan.csv"))
-            .unwrap()
-            .lines()
-            .count(),
-        2
-    );
+    assert_eq!(fs::read_to_string(bench.path("plan.csv")).unwrap().lines().count(), 2);
 }

@@ -17,9 +17,7 @@ fn configured(servers: Value) -> Bench {
 
 fn names(entries: &Value) -> Vec<&str> {
     let entries = entries.as_array().unwrap().iter();
-    entries
-        .map(|entry| entry["name"].as_str().unwrap())
-        .collect()
+    entries.map(|entry| entry["name"].as_str().unwrap()).collect()
 }
 
 #[test]
@@ -34,22 +32,14 @@ fn servers_are_ranked_and_no_entry_sinks_the_rest() {
     assert_eq!(names(&report.json["servers"]), ["c-large", "a-small"]);
     let plan = &report.json["plan"];
     assert_eq!(names(&plan["skipped"]), ["d-remote", "b-dies"]);
-    assert!(
-        plan["skipped"][1]["reason"]
-            .as_str()
-            .unwrap()
-            .contains("no licence")
-    );
+    assert!(plan["skipped"][1]["reason"].as_str().unwrap().contains("no licence"));
 
     let figure = |value: &Value| value.as_u64().unwrap();
     let each: u64 = (0..2)
         .map(|rank| figure(&report.json["servers"][rank]["per_client"]["memory_bytes"]))
         .sum();
     let total = &plan["total"];
-    assert_eq!(
-        figure(&total["memory_bytes"]["value"]),
-        figure(&total["fixed_bytes"]) + 50 * each
-    );
+    assert_eq!(figure(&total["memory_bytes"]["value"]), figure(&total["fixed_bytes"]) + 50 * each);
     assert_eq!(total["storm"]["deadlines"][0]["host"], "Claude Code");
 }
 
@@ -57,16 +47,10 @@ fn servers_are_ranked_and_no_entry_sinks_the_rest() {
 fn nothing_starts_without_consent() {
     let bench = configured(json!({"s": {"command": "./server", "env": {"NODE_OPTIONS": "x"}}}));
     let answering = |answer: &str| {
-        let mut command = bench.command(&format!(
-            "plan --json - {QUICK} --sample 1 --config .mcp.json"
-        ));
+        let mut command =
+            bench.command(&format!("plan --json - {QUICK} --sample 1 --config .mcp.json"));
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
-        child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(answer.as_bytes())
-            .unwrap();
+        child.stdin.take().unwrap().write_all(answer.as_bytes()).unwrap();
         Report::of(child)
     };
     for refusal in ["", "\n", "no\n"] {
@@ -86,20 +70,12 @@ fn a_configuration_with_nothing_to_start_says_why() {
     let bench = configured(json!({"far": {"url": "https://example.com/mcp"}}));
     plan(&bench, "--config .mcp.json --dry-run").exits(0);
     let report = plan(&bench, "--config .mcp.json --yes").exits(2);
-    assert_eq!(
-        report.json["plan"]["skipped"][0]["reason"],
-        "remote: it starts no process"
-    );
+    assert_eq!(report.json["plan"]["skipped"][0]["reason"], "remote: it starts no process");
 }
 
 #[test]
 fn no_secret_is_printed_or_saved() {
-    let args = [
-        "--api-key",
-        "hush-one-1",
-        "--token=hush-two-2",
-        "postgres://me:hush-three-3@db/x",
-    ];
+    let args = ["--api-key", "hush-one-1", "--token=hush-two-2", "postgres://me:hush-three-3@db/x"];
     let bench = configured(json!({
         "runs": {"command": "./server", "args": args, "env": {"ANY": "hush-four-4"}},
         "off": {"command": "./server", "args": ["--password", "hush-five-5"], "disabled": true},
@@ -121,28 +97,20 @@ fn no_secret_is_printed_or_saved() {
 
 #[test]
 fn the_manuals_configuration_is_read_whole() {
-    let manual = fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../docs/capacity-planning.md"
-    ))
-    .unwrap();
+    let manual =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/capacity-planning.md"))
+            .unwrap();
     let bench = Bench::new();
     bench.write(
         ".mcp.json",
-        manual
-            .split("```")
-            .find_map(|block| block.strip_prefix("json"))
-            .unwrap(),
+        manual.split("```").find_map(|block| block.strip_prefix("json")).unwrap(),
     );
     for program in ["npx", "mcp-server-time"] {
         std::os::unix::fs::symlink("server", bench.path(program)).unwrap();
     }
     let mut command = bench.command("plan --json - --config .mcp.json --dry-run");
     let report = Report::of(command.env("PATH", bench.path("")).spawn().unwrap()).exits(0);
-    assert_eq!(
-        names(&report.json["servers"]),
-        ["everything", "filesystem", "memory", "time"]
-    );
+    assert_eq!(names(&report.json["servers"]), ["everything", "filesystem", "memory", "time"]);
 }
 
 #[test]
@@ -150,10 +118,7 @@ fn a_name_cannot_steer_the_terminal() {
     let bench = configured(json!({"a\u{1b}[2K": {"command": "./server", "args": ["\r\u{1b}[8m"]}}));
     for flags in ["--config .mcp.json", "--config .mcp.json --dry-run"] {
         let said = printed(&bench, flags);
-        assert!(
-            said.contains(r"a\u{1b}[2K") && !said.contains('\u{1b}'),
-            "{said}"
-        );
+        assert!(said.contains(r"a\u{1b}[2K") && !said.contains('\u{1b}'), "{said}");
     }
 }
 

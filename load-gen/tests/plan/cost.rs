@@ -15,10 +15,7 @@ fn a_large_fleet_is_projected_from_a_small_sample() {
     assert_eq!(report.figure("plan/points/0/clients"), 1.0);
     let most = if cfg!(target_os = "linux") { 9.0 } else { 16.0 };
     report.assert_in("per_client/memory_bytes", 8.0 * MIB..=most * MIB);
-    report.assert_in(
-        "plan/projection/memory_bytes/value",
-        8e6 * MIB..=most * 1e6 * MIB,
-    );
+    report.assert_in("plan/projection/memory_bytes/value", 8e6 * MIB..=most * 1e6 * MIB);
     assert_eq!(
         advice(&report, "share_one_process"),
         Some(999_999.0 * report.figure("per_client/memory_bytes"))
@@ -41,10 +38,7 @@ fn growth_is_told_apart_by_its_cause() {
     let busy = run("--settle 0s --client-rate 100 -- ./server leak=256");
     assert_eq!(advice(&busy, "grows_idle"), None);
     let per_thousand = advice(&busy, "grows_under_load").unwrap();
-    assert!(
-        (125.0 * MIB..500.0 * MIB).contains(&per_thousand),
-        "{per_thousand}"
-    );
+    assert!((125.0 * MIB..500.0 * MIB).contains(&per_thousand), "{per_thousand}");
     assert!(busy.figure("per_client/memory_bytes") > 10.0 * MIB);
 }
 
@@ -93,33 +87,19 @@ fn a_server_that_runs_only_once_is_a_failure() {
 #[test]
 fn failures_set_the_exit_status() {
     let bench = Bench::new();
-    plan(&bench, "-- ./missing")
-        .exits(2)
-        .assert_says("was not found");
-    plan(&bench, "--memory 16")
-        .exits(2)
-        .assert_says("with its unit");
-    plan(&bench, "--sample 1 --tool wrok -- ./server")
-        .exits(2)
-        .assert_says("did you mean `work`");
-    plan(&bench, "--sample 1 --tool work -- ./server crash")
+    plan(&bench, "-- ./missing").exits(2).assert_says("was not found");
+    plan(&bench, "--memory 16").exits(2).assert_says("with its unit");
+    plan(&bench, "--sample 1 --tool wrok -- ./server").exits(2).assert_says("did you mean `work`");
+    plan(&bench, "--sample 1 --tool work -- ./server crash").exits(1).assert_says("out of widgets");
+    plan(&bench, "--sample 1 --tool work --client-rate 100 -- ./server half-errors")
         .exits(1)
-        .assert_says("out of widgets");
-    plan(
-        &bench,
-        "--sample 1 --tool work --client-rate 100 -- ./server half-errors",
-    )
-    .exits(1)
-    .assert_says("bad luck");
+        .assert_says("bad luck");
 }
 
 #[test]
 fn an_interrupt_gives_the_report_so_far() {
     let bench = Bench::new();
-    let child = bench
-        .command("plan --json - --sample 2 --settle 60s -- ./server")
-        .spawn()
-        .unwrap();
+    let child = bench.command("plan --json - --sample 2 --settle 60s -- ./server").spawn().unwrap();
     wait_until(|| bench.received("tools/list").len() == 2);
     signal(&child, Signal::INT);
     let report = Report::of(child).exits(1);

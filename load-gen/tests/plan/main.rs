@@ -14,20 +14,12 @@ const MIB: f64 = 1_048_576.0;
 const QUICK: &str = "--settle 60ms --duration 200ms";
 
 fn plan(bench: &Bench, flags: &str) -> Report {
-    Report::of(
-        bench
-            .command(&format!("plan --json - {QUICK} {flags}"))
-            .spawn()
-            .unwrap(),
-    )
+    Report::of(bench.command(&format!("plan --json - {QUICK} {flags}")).spawn().unwrap())
 }
 
 /// Everything that a run prints, with its lines joined.
 fn printed(bench: &Bench, flags: &str) -> String {
-    let output = bench
-        .command(&format!("plan {QUICK} {flags}"))
-        .output()
-        .unwrap();
+    let output = bench.command(&format!("plan {QUICK} {flags}")).output().unwrap();
     let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -33,10 +33,8 @@ fn the_markdown_report_is_as_expected() {
 fn no_line_is_wider_than_the_terminal() {
     let desk = Desk::new();
     for (name, columns) in itertools::iproduct!(SAMPLES, [30, 60, 80]) {
-        let ran = Ran::of(
-            desk.command(&format!("report {name}"))
-                .env("COLUMNS", columns.to_string()),
-        );
+        let ran =
+            Ran::of(desk.command(&format!("report {name}")).env("COLUMNS", columns.to_string()));
         assert!(ran.stdout.lines().count() > 20);
         for line in ran.stdout.lines() {
             assert!(console::measure_text_width(line) <= columns, "{line}");
@@ -57,10 +55,7 @@ fn a_figure_stays_with_its_unit() {
     let desk = Desk::new();
     for columns in (40..100).step_by(7) {
         let mut command = desk.command("report plan-1.json");
-        for line in Ran::of(command.env("COLUMNS", columns.to_string()))
-            .stdout
-            .lines()
-        {
+        for line in Ran::of(command.env("COLUMNS", columns.to_string())).stdout.lines() {
             let first = line.trim_start().split([' ', ')', ',', '.', ';']).next();
             assert!(!matches!(first, Some("KiB" | "MiB" | "ms")), "{line}");
         }
@@ -76,21 +71,14 @@ fn a_plan_ends_with_its_answer_even_after_a_warning() {
     let report = desk.report("warned.json").stdout;
     assert!(report.contains("mind this"), "{report}");
     let last = report.lines().last().unwrap();
-    assert!(
-        last.contains(" clients need ") && last.contains(" fit on "),
-        "{last}"
-    );
+    assert!(last.contains(" clients need ") && last.contains(" fit on "), "{last}");
 }
 
 #[test]
 fn a_closed_pipe_is_no_error() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let ran = Ran::of(
-        Desk::new()
-            .command("report load-1.json")
-            .stdout(Stdio::from(writer)),
-    );
+    let ran = Ran::of(Desk::new().command("report load-1.json").stdout(Stdio::from(writer)));
     assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
 }
 
@@ -103,10 +91,7 @@ fn the_page_has_every_chart_and_loads_nothing() {
         "Memory over time",
         "p99 by requests in flight",
     ] {
-        assert!(
-            page.contains(&format!("<figcaption>{title}</figcaption>\n<svg")),
-            "{title}"
-        );
+        assert!(page.contains(&format!("<figcaption>{title}</figcaption>\n<svg")), "{title}");
     }
     for outside in ["<script", "<link", "src=", "href=", "url("] {
         assert!(!page.contains(outside), "{outside}");
@@ -148,9 +133,9 @@ fn no_figure_breaks_a_report() {
         match json {
             Value::Number(number) if number.is_f64() => *json = figure.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| set_figures(item, figure)),
-            Value::Object(members) => members
-                .values_mut()
-                .for_each(|member| set_figures(member, figure)),
+            Value::Object(members) => {
+                members.values_mut().for_each(|member| set_figures(member, figure))
+            }
             _ => {}
         }
     }

@@ -14,9 +14,7 @@ use tempfile::TempDir;
 const SAMPLES: [&str; 3] = ["load-1.json", "plan-1.json", "check-1.json"];
 
 fn sample(name: &str) -> Value {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/report/samples")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/report/samples").join(name);
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
@@ -32,9 +30,7 @@ struct Ran {
 impl Desk {
     fn new() -> Self {
         let desk = Self(TempDir::new().unwrap());
-        SAMPLES
-            .iter()
-            .for_each(|name| desk.write(name, sample(name).to_string()));
+        SAMPLES.iter().for_each(|name| desk.write(name, sample(name).to_string()));
         desk
     }
 
@@ -45,19 +41,13 @@ impl Desk {
     /// Saves the sample of `load` as `name`, with `change` made to each of its servers.
     fn edit(&self, name: &str, change: impl FnMut(&mut Value)) {
         let mut result = sample("load-1.json");
-        result["servers"]
-            .as_array_mut()
-            .unwrap()
-            .iter_mut()
-            .for_each(change);
+        result["servers"].as_array_mut().unwrap().iter_mut().for_each(change);
         self.write(name, result.to_string());
     }
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_linewire"));
-        command
-            .args(shlex::split(line).unwrap())
-            .current_dir(&self.0);
+        command.args(shlex::split(line).unwrap()).current_dir(&self.0);
         command.env_remove("COLUMNS").env_remove("CLICOLOR_FORCE");
         command
     }
@@ -78,9 +68,7 @@ impl Ran {
     }
 
     fn json(&self) -> Value {
-        self.stdout
-            .parse()
-            .unwrap_or_else(|_| panic!("{}", self.stderr))
+        self.stdout.parse().unwrap_or_else(|_| panic!("{}", self.stderr))
     }
 }
 
@@ -105,11 +93,7 @@ fn assert_holds(opened: &Value, saved: &Value, path: &str) {
 fn results_of_format_1_open_whole() {
     let desk = Desk::new();
     for name in SAMPLES {
-        assert_holds(
-            &desk.report(&format!("{name} --json -")).json(),
-            &sample(name),
-            name,
-        );
+        assert_holds(&desk.report(&format!("{name} --json -")).json(), &sample(name), name);
     }
 }
 
@@ -120,21 +104,14 @@ fn a_file_that_is_no_result_is_refused_with_the_cause() {
         ("", "not a linewire result"),
         (r#"{"mcpServers":{}}"#, "not a linewire result"),
         (r#"{"format":2,"servers":[]}"#, "upgrade linewire"),
-        (
-            r#"{"format":1,"servers":[{"requests":{"ok":"many"}}]}"#,
-            "servers[0].requests.ok",
-        ),
+        (r#"{"format":1,"servers":[{"requests":{"ok":"many"}}]}"#, "servers[0].requests.ok"),
     ] {
         desk.write("bad.json", content);
         let ran = desk.report("bad.json");
         assert_eq!(ran.code, 2);
         assert!(ran.stderr.contains(words), "{}", ran.stderr);
     }
-    assert!(
-        desk.report("load-1.json check-1.json")
-            .stderr
-            .contains("one at a time")
-    );
+    assert!(desk.report("load-1.json check-1.json").stderr.contains("one at a time"));
 }
 
 #[test]
@@ -149,10 +126,7 @@ fn later_results_are_divided_by_the_first() {
     assert_eq!(merged["servers"][5]["name"], "faster: flaky");
     for at in 0..4 {
         let comparison = &merged["comparisons"][at];
-        assert_eq!(
-            (&comparison["server"], &comparison["against"]),
-            (&(at + 4).into(), &at.into())
-        );
+        assert_eq!((&comparison["server"], &comparison["against"]), (&(at + 4).into(), &at.into()));
         assert_eq!(comparison["throughput"]["median"], 2.0);
         assert_eq!(comparison["p99"]["median"], 1.0);
     }
@@ -163,15 +137,9 @@ fn checks_and_plans_are_set_side_by_side() {
     let desk = Desk::new();
     desk.write("later.json", sample("check-1.json").to_string());
     let checks = desk.report("check-1.json later.json --markdown -").stdout;
-    assert!(
-        checks.contains("| stdout-clean | FAIL | FAIL |"),
-        "{checks}"
-    );
+    assert!(checks.contains("| stdout-clean | FAIL | FAIL |"), "{checks}");
 
     desk.write("later.json", sample("plan-1.json").to_string());
     let plans = desk.report("plan-1.json later.json").stdout;
-    assert!(
-        plans.contains("Most clients") && plans.contains("later: linewire-server"),
-        "{plans}"
-    );
+    assert!(plans.contains("Most clients") && plans.contains("later: linewire-server"), "{plans}");
 }

@@ -30,17 +30,8 @@ fn each_limit_passes_at_its_bound_and_fails_past_it() {
 
 #[test]
 fn a_limit_with_no_unit_is_refused() {
-    for limit in [
-        "--max-p99 5",
-        "--max-memory 64",
-        "--max-failures 0.5",
-        "--min-throughput NaN",
-    ] {
-        assert_eq!(
-            Desk::new().report(&format!("load-1.json {limit}")).code,
-            2,
-            "{limit}"
-        );
+    for limit in ["--max-p99 5", "--max-memory 64", "--max-failures 0.5", "--min-throughput NaN"] {
+        assert_eq!(Desk::new().report(&format!("load-1.json {limit}")).code, 2, "{limit}");
     }
 }
 
@@ -58,17 +49,9 @@ fn a_figure_may_be_worse_than_the_baseline_only_by_the_tolerance() {
                 round_figures(server);
                 *server.pointer_mut(pointer).unwrap() = figure.into();
             });
-            assert_eq!(
-                desk.report("r.json --baseline base.json").code,
-                code,
-                "{pointer} {figure}"
-            );
+            assert_eq!(desk.report("r.json --baseline base.json").code, code, "{pointer} {figure}");
         }
-        assert_eq!(
-            desk.report("r.json --baseline base.json --tolerance 11%")
-                .code,
-            0
-        );
+        assert_eq!(desk.report("r.json --baseline base.json --tolerance 11%").code, 0);
     }
 }
 
@@ -78,9 +61,7 @@ fn what_was_not_measured_does_not_pass() {
     desk.edit("silent.json", |server| server["latency_us"] = Value::Null);
     assert_eq!(desk.report("silent.json --max-p99 1h").code, 1);
 
-    desk.edit("other.json", |server| {
-        server["settings"]["clients"] = 7.into()
-    });
+    desk.edit("other.json", |server| server["settings"]["clients"] = 7.into());
     let ran = desk.report("other.json --baseline load-1.json --json -");
     assert_eq!(ran.code, 1);
     assert!(ran.stdout.contains("no_counterpart"));
@@ -93,11 +74,7 @@ fn a_limit_on_failures_replaces_the_rule_that_none_may_fail() {
     let fixture =
         std::path::Path::new(env!("CARGO_BIN_EXE_linewire")).with_file_name("examples/misbehaving");
     std::os::unix::fs::symlink(fixture, desk.0.path().join("server")).unwrap();
-    for (limit, code) in [
-        ("", 1),
-        ("--max-failures 75%", 0),
-        ("--max-failures 25%", 1),
-    ] {
+    for (limit, code) in [("", 1), ("--max-failures 75%", 0), ("--max-failures 25%", 1)] {
         let ran = Ran::of(&mut desk.command(&format!("load {limit} {half_failing}")));
         assert_eq!(ran.code, code, "{limit}: {}", ran.stderr);
     }

@@ -55,11 +55,7 @@ impl Context {
         message: &str,
     ) -> Result<Elicited<T>> {
         let mut schema = SchemaSource::of_input::<T>().get();
-        for field in schema["properties"]
-            .as_object_mut()
-            .into_iter()
-            .flat_map(Map::values_mut)
-        {
+        for field in schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
             simplify_field(field, self.revision());
         }
         self.elicit_with_schema(key, message, schema).await
@@ -76,10 +72,8 @@ impl Context {
         let params = RawJson::new(&json!({ "message": message, "requestedSchema": schema }))?;
         let answer = self.ask(key, Question::Form, params).await?;
         self.read_answer::<Answer>(key, answer)?.read(|content| {
-            Json::lend(&content, |content| {
-                validator.check(content).and_then(|()| content.parse())
-            })
-            .map_err(|error| self.malformed(key, error))
+            Json::lend(&content, |content| validator.check(content).and_then(|()| content.parse()))
+                .map_err(|error| self.malformed(key, error))
         })
     }
 
@@ -88,11 +82,9 @@ impl Context {
     pub async fn elicit_url(&self, key: &str, message: &str, url: &str) -> Result<Elicited<()>> {
         let mut params = json!({ "mode": "url", "message": message, "url": url });
         if !self.revision().is_stateless() {
-            params["elicitationId"] = format!(
-                "{key}-{:016x}",
-                getrandom::u64().map_err(|error| error.to_string())?
-            )
-            .into();
+            params["elicitationId"] =
+                format!("{key}-{:016x}", getrandom::u64().map_err(|error| error.to_string())?)
+                    .into();
         }
         let answer = self.ask(key, Question::Url, RawJson::new(&params)?).await?;
         self.read_answer::<Answer>(key, answer)?.read(|_| Ok(()))
@@ -106,36 +98,20 @@ fn simplify_field(field: &mut Value, revision: Revision) {
     };
     // An optional field is one that is not required. It is never null.
     if let Some(Value::Array(choices)) = field.remove("anyOf") {
-        let present = choices
-            .into_iter()
-            .filter(|choice| choice["type"] != "null");
-        for (key, value) in present
-            .filter_map(|choice| choice.as_object().cloned())
-            .flatten()
-        {
+        let present = choices.into_iter().filter(|choice| choice["type"] != "null");
+        for (key, value) in present.filter_map(|choice| choice.as_object().cloned()).flatten() {
             field.entry(key).or_insert(value);
         }
     }
     if let Some(Value::Array(types)) = field.get("type") {
-        field["type"] = types
-            .iter()
-            .find(|name| *name != "null")
-            .cloned()
-            .unwrap_or_default();
+        field["type"] = types.iter().find(|name| *name != "null").cloned().unwrap_or_default();
     }
     // An enum whose variants have doc comments comes as one schema for each.
     if let Some(Value::Array(variants)) = field.remove("oneOf") {
         let names = variants.iter().flat_map(|variant| {
-            variant["enum"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(variant.get("const"))
+            variant["enum"].as_array().into_iter().flatten().chain(variant.get("const"))
         });
-        field.extend([
-            ("enum".into(), names.cloned().collect()),
-            ("type".into(), "string".into()),
-        ]);
+        field.extend([("enum".into(), names.cloned().collect()), ("type".into(), "string".into())]);
     }
     if let Some(Value::Array(names)) = field.get_mut("enum") {
         names.retain(|name| !name.is_null());

@@ -68,11 +68,7 @@ pub(super) struct Abilities(u8);
 
 impl Abilities {
     pub(super) fn read(capabilities: Json<'_>, revision: Revision) -> Self {
-        let declared = |key| {
-            capabilities
-                .get(key)
-                .filter(|capability| capability.is_object())
-        };
+        let declared = |key| capabilities.get(key).filter(|capability| capability.is_object());
         let has =
             |capability: Option<Json<'_>>, key| capability.is_some_and(|it| it.get(key).is_some());
         let elicitation = revision.since(Revision::V2025_06_18, declared("elicitation"));
@@ -85,18 +81,10 @@ impl Abilities {
             ),
             (Question::Url, has(recent(elicitation), "url")),
             (Question::Sampling, declared("sampling").is_some()),
-            (
-                Question::SamplingWithTools,
-                has(recent(declared("sampling")), "tools"),
-            ),
+            (Question::SamplingWithTools, has(recent(declared("sampling")), "tools")),
             (Question::Roots, declared("roots").is_some()),
         ];
-        Self(
-            abilities
-                .into_iter()
-                .map(|(question, can)| u8::from(can) << question as u8)
-                .sum(),
-        )
+        Self(abilities.into_iter().map(|(question, can)| u8::from(can) << question as u8).sum())
     }
 
     fn has(self, question: Question) -> bool {
@@ -142,9 +130,7 @@ impl Context {
             roots: Vec<Root>,
         }
 
-        let answer = self
-            .ask(key, Question::Roots, RawJson::new(&json!({}))?)
-            .await?;
+        let answer = self.ask(key, Question::Roots, RawJson::new(&json!({}))?).await?;
         Ok(self.read_answer::<Answer>(key, answer)?.roots)
     }
 
@@ -176,10 +162,7 @@ impl Context {
             return round.ask(key, question.method(), params).await;
         }
         let asked = self.scope().request(question.method(), &params);
-        let mut pending = Withdrawn {
-            asked,
-            peer: self.scope().peer(),
-        };
+        let mut pending = Withdrawn { asked, peer: self.scope().peer() };
         // As text, since the client's error code says nothing about the request that we serve.
         Ok((&mut pending.asked)
             .await
@@ -232,8 +215,7 @@ struct Withdrawn<'a> {
 impl Drop for Withdrawn<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.asked.unanswered_id() {
-            self.peer
-                .notify("notifications/cancelled", &json!({ "requestId": id }));
+            self.peer.notify("notifications/cancelled", &json!({ "requestId": id }));
         }
     }
 }

@@ -55,12 +55,7 @@ struct Exchange {
 impl State {
     /// `key`, and from its second use on `key#2` and so on, so that a loop asks anew each time.
     fn next_use(&mut self, key: &str) -> String {
-        match self
-            .uses
-            .entry(key.into())
-            .and_modify(|uses| *uses += 1)
-            .or_insert(1)
-        {
+        match self.uses.entry(key.into()).and_modify(|uses| *uses += 1).or_insert(1) {
             1 => key.into(),
             uses => format!("{key}#{uses}"),
         }
@@ -77,13 +72,7 @@ impl State {
         if answer.is_none() {
             self.questions.insert(key.clone(), (method, params));
         }
-        self.carried.asked.insert(
-            key,
-            Exchange {
-                question,
-                answer: answer.clone(),
-            },
-        );
+        self.carried.asked.insert(key, Exchange { question, answer: answer.clone() });
         answer
     }
 }
@@ -108,10 +97,7 @@ impl Round {
             input_responses: Option<BTreeMap<String, Value>>,
         }
 
-        let Retry {
-            request_state,
-            input_responses,
-        } = params.parse()?;
+        let Retry { request_state, input_responses } = params.parse()?;
         let can_answer = !Abilities::read(capabilities, Revision::V2026_07_28).is_empty();
         let binding = (MAY_ASK.contains(&method) && (can_answer || request_state.is_some()))
             .then(|| sealer.bind(method, params))
@@ -120,15 +106,9 @@ impl Round {
             (Some(binding), Some(sealed)) => binding.open(sealed, SystemTime::now())?,
             _ => Carried::default(),
         };
-        let state = State {
-            carried,
-            offered: input_responses.unwrap_or_default(),
-            ..State::default()
-        };
-        Ok(Self {
-            binding,
-            state: Mutex::new(state),
-        })
+        let state =
+            State { carried, offered: input_responses.unwrap_or_default(), ..State::default() };
+        Ok(Self { binding, state: Mutex::new(state) })
     }
 
     /// The answer, if it has come. If not, this never returns, and the round ends.

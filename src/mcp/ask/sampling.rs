@@ -28,11 +28,7 @@ impl Sampling {
     /// The user says `prompt`, and the model may answer with up to `max_tokens`.
     pub fn new(prompt: impl Into<String>, max_tokens: u32) -> Self {
         let turns = vec![Turn::Typed(Message::user(prompt.into()))];
-        Self {
-            turns,
-            options: Meta::new(),
-        }
-        .option("maxTokens", max_tokens)
+        Self { turns, options: Meta::new() }.option("maxTokens", max_tokens)
     }
 
     /// Adds a turn of text, an image or a sound.
@@ -74,14 +70,9 @@ pub struct Sampled {
 impl Sampled {
     /// The text of all its text blocks.
     pub fn text(&self) -> String {
-        let blocks = self
-            .content
-            .as_array()
-            .map_or(std::slice::from_ref(&self.content), Vec::as_slice);
-        blocks
-            .iter()
-            .filter_map(|block| block["text"].as_str())
-            .collect()
+        let blocks =
+            self.content.as_array().map_or(std::slice::from_ref(&self.content), Vec::as_slice);
+        blocks.iter().filter_map(|block| block["text"].as_str()).collect()
     }
 }
 

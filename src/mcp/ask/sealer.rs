@@ -23,10 +23,7 @@ pub(in crate::mcp) struct Sealer {
 
 impl Default for Sealer {
     fn default() -> Self {
-        Self {
-            key: None,
-            lifetime: Duration::from_secs(60 * 60),
-        }
+        Self { key: None, lifetime: Duration::from_secs(60 * 60) }
     }
 }
 
@@ -44,26 +41,18 @@ impl Sealer {
             getrandom::fill(&mut key).ok().map(|()| key)
         });
 
-        let signer = self
-            .key
-            .or_else(|| *PROCESS_KEY)
-            .and_then(|key| Signer::new_from_slice(&key).ok());
+        let signer =
+            self.key.or_else(|| *PROCESS_KEY).and_then(|key| Signer::new_from_slice(&key).ok());
         let mut signer =
             Box::new(signer.ok_or_else(|| RpcError::internal("the system has no randomness"))?);
         absorb_text(&mut signer, method);
         for key in ["name", "uri", "arguments"] {
             absorb(
                 &mut signer,
-                params
-                    .get(key)
-                    .filter(|value| !value.is_null())
-                    .unwrap_or(Json::EMPTY_OBJECT),
+                params.get(key).filter(|value| !value.is_null()).unwrap_or(Json::EMPTY_OBJECT),
             );
         }
-        Ok(Binding {
-            signer,
-            lifetime: self.lifetime,
-        })
+        Ok(Binding { signer, lifetime: self.lifetime })
     }
 }
 
@@ -72,17 +61,8 @@ impl Binding {
         let expiry = since_epoch(now).saturating_add(self.lifetime);
         let payload = serde_json::to_vec(&(expiry, state))
             .map_err(|error| RpcError::internal(error.to_string()))?;
-        let signature = self
-            .signer
-            .clone()
-            .chain_update(&payload)
-            .finalize()
-            .into_bytes();
-        Ok(format!(
-            "{}.{}",
-            BASE64.encode(payload),
-            BASE64.encode(signature)
-        ))
+        let signature = self.signer.clone().chain_update(&payload).finalize().into_bytes();
+        Ok(format!("{}.{}", BASE64.encode(payload), BASE64.encode(signature)))
     }
 
     pub(super) fn open<T: DeserializeOwned>(
@@ -94,11 +74,7 @@ impl Binding {
             let (payload, signature) = sealed.split_once('.')?;
             let (payload, signature) =
                 (BASE64.decode(payload).ok()?, BASE64.decode(signature).ok()?);
-            self.signer
-                .clone()
-                .chain_update(&payload)
-                .verify_slice(&signature)
-                .ok()?;
+            self.signer.clone().chain_update(&payload).verify_slice(&signature).ok()?;
             serde_json::from_slice::<(Duration, T)>(&payload).ok()
         };
         let why = match verified() {
@@ -106,9 +82,7 @@ impl Binding {
             Some(_) => "has expired (state_lifetime)",
             None => "was altered, or belongs to another request or server process",
         };
-        Err(RpcError::invalid_params(format!(
-            "`requestState` {why}; start again without it"
-        )))
+        Err(RpcError::invalid_params(format!("`requestState` {why}; start again without it")))
     }
 }
 

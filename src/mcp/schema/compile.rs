@@ -14,11 +14,7 @@ type Result<T> = std::result::Result<T, String>;
 
 /// The schemas in `root`, itself first.
 pub(super) fn compile(root: &Value) -> Result<Vec<Schema>> {
-    let mut compiler = Compiler {
-        root,
-        schemas: Vec::new(),
-        seen: BTreeMap::new(),
-    };
+    let mut compiler = Compiler { root, schemas: Vec::new(), seen: BTreeMap::new() };
     compiler.schema(root)?;
     Ok(compiler.schemas)
 }
@@ -40,14 +36,10 @@ impl<'a> Compiler<'a> {
         self.schemas.push(Schema::default());
         self.schemas[id] = match source {
             Value::Bool(true) => Schema::default(),
-            Value::Bool(false) => Schema {
-                types: Types::NONE,
-                rules: Vec::new(),
-            },
-            Value::Object(_) => Schema {
-                types: types(source.get("type"))?,
-                rules: self.rules(source)?,
-            },
+            Value::Bool(false) => Schema { types: Types::NONE, rules: Vec::new() },
+            Value::Object(_) => {
+                Schema { types: types(source.get("type"))?, rules: self.rules(source)? }
+            }
             _ => return Err(format!("{source} is not a schema")),
         };
         Ok(id)
@@ -58,10 +50,7 @@ impl<'a> Compiler<'a> {
         // recursion, and are the clearest faults to report.
         let mut rules = Vec::from_iter(self.tags(source)?);
         if let Some(names) = source.get("required") {
-            rules.push(Rule::Required {
-                trigger: None,
-                names: texts(names)?,
-            });
+            rules.push(Rule::Required { trigger: None, names: texts(names)? });
         }
         rules.extend(counts(source)?);
         rules.extend(self.properties(source)?);
@@ -88,10 +77,9 @@ impl<'a> Compiler<'a> {
             "exclusiveMinimum" => Rule::Bound(number(value)?, [Greater, Greater]),
             "exclusiveMaximum" => Rule::Bound(number(value)?, [Less, Less]),
             "multipleOf" => Rule::MultipleOf(number(value)?),
-            "pattern" => Rule::Pattern {
-                regex: pattern(text(value)?)?,
-                source: text(value)?.into(),
-            },
+            "pattern" => {
+                Rule::Pattern { regex: pattern(text(value)?)?, source: text(value)?.into() }
+            }
             "uniqueItems" if value == true => Rule::UniqueItems,
             "contains" => Rule::Contains {
                 schema: self.schema(value)?,
@@ -116,10 +104,9 @@ impl<'a> Compiler<'a> {
             "dependentRequired" | "dependentSchemas" | "dependencies" => {
                 for (trigger, needs) in members(value)? {
                     rules.push(match needs {
-                        Value::Array(_) => Rule::Required {
-                            trigger: Some(trigger.clone()),
-                            names: texts(needs)?,
-                        },
+                        Value::Array(_) => {
+                            Rule::Required { trigger: Some(trigger.clone()), names: texts(needs)? }
+                        }
                         _ => Rule::DependentSchema {
                             trigger: trigger.clone(),
                             schema: self.schema(needs)?,
@@ -146,35 +133,22 @@ impl<'a> Compiler<'a> {
         let properties = source["properties"].as_object().into_iter().flatten();
         let tags = properties.filter(|(_, schema)| schema.get("const").is_some());
         let named = tags.map(|(name, schema)| Ok((name.clone(), self.schema(schema)?)));
-        Ok(Properties::rule(
-            named.collect::<Result<_>>()?,
-            Vec::new(),
-            None,
-        ))
+        Ok(Properties::rule(named.collect::<Result<_>>()?, Vec::new(), None))
     }
 
     fn properties(&mut self, source: &'a Value) -> Result<Option<Rule>> {
         let additional = self.optional(source, "additionalProperties")?;
         let (mut named, mut patterns) = (Vec::new(), Vec::new());
-        for (name, schema) in source
-            .get("properties")
-            .map(members)
-            .transpose()?
-            .into_iter()
-            .flatten()
+        for (name, schema) in
+            source.get("properties").map(members).transpose()?.into_iter().flatten()
         {
             named.push((
                 name.clone(),
-                self.schema(schema)
-                    .map_err(|why| format!("`{name}`: {why}"))?,
+                self.schema(schema).map_err(|why| format!("`{name}`: {why}"))?,
             ));
         }
-        for (regex, schema) in source
-            .get("patternProperties")
-            .map(members)
-            .transpose()?
-            .into_iter()
-            .flatten()
+        for (regex, schema) in
+            source.get("patternProperties").map(members).transpose()?.into_iter().flatten()
         {
             patterns.push((pattern(regex)?, self.schema(schema)?));
         }
@@ -188,39 +162,26 @@ impl<'a> Compiler<'a> {
         } else {
             ("prefixItems", "items")
         };
-        let prefix = source
-            .get(prefix)
-            .map(|list| self.list(list))
-            .transpose()?
-            .unwrap_or_default();
+        let prefix =
+            source.get(prefix).map(|list| self.list(list)).transpose()?.unwrap_or_default();
         let rest = self.optional(source, rest)?;
         Ok((!prefix.is_empty() || rest.is_some()).then_some(Rule::Items { prefix, rest }))
     }
 
     fn list(&mut self, schemas: &'a Value) -> Result<Vec<SchemaId>> {
-        elements(schemas)?
-            .iter()
-            .map(|schema| self.schema(schema))
-            .collect()
+        elements(schemas)?.iter().map(|schema| self.schema(schema)).collect()
     }
 
     fn optional(&mut self, source: &'a Value, keyword: &str) -> Result<Option<SchemaId>> {
-        source
-            .get(keyword)
-            .map(|schema| self.schema(schema))
-            .transpose()
+        source.get(keyword).map(|schema| self.schema(schema)).transpose()
     }
 
     /// Nothing is ever fetched.
     fn resolve(&self, reference: &str) -> Result<&'a Value> {
-        let fragment = reference
-            .strip_prefix('#')
-            .map(|text| percent_decode_str(text).decode_utf8_lossy());
-        let target = fragment.and_then(|text| {
-            self.root
-                .pointer(&text)
-                .or_else(|| anchored(self.root, &text))
-        });
+        let fragment =
+            reference.strip_prefix('#').map(|text| percent_decode_str(text).decode_utf8_lossy());
+        let target = fragment
+            .and_then(|text| self.root.pointer(&text).or_else(|| anchored(self.root, &text)));
         target.ok_or_else(|| format!("`{reference}` is not in this schema"))
     }
 }
@@ -238,9 +199,7 @@ fn types(names: Option<&Value>) -> Result<Types> {
     let Some(names) = names else {
         return Ok(Types::default());
     };
-    let names = names
-        .as_array()
-        .map_or(std::slice::from_ref(names), Vec::as_slice);
+    let names = names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice);
     names.iter().try_fold(Types::NONE, |types, name| {
         Ok(types.with(Types::named(text(name)?).ok_or_else(|| format!("{name} is not a type"))?))
     })
@@ -255,11 +214,7 @@ fn counts(source: &Value) -> Result<Vec<Rule>> {
     ] {
         let (min, max) = (count(source, min)?, count(source, max)?);
         if min.or(max).is_some() {
-            rules.push(Rule::Count {
-                of,
-                min: min.unwrap_or(0),
-                max: max.unwrap_or(usize::MAX),
-            });
+            rules.push(Rule::Count { of, min: min.unwrap_or(0), max: max.unwrap_or(usize::MAX) });
         }
     }
     Ok(rules)
@@ -299,27 +254,17 @@ fn number(value: &Value) -> Result<Number> {
 }
 
 fn text(value: &Value) -> Result<&str> {
-    value
-        .as_str()
-        .ok_or_else(|| format!("{value} is not a string"))
+    value.as_str().ok_or_else(|| format!("{value} is not a string"))
 }
 
 fn texts(value: &Value) -> Result<Vec<String>> {
-    elements(value)?
-        .iter()
-        .map(|element| text(element).map(String::from))
-        .collect()
+    elements(value)?.iter().map(|element| text(element).map(String::from)).collect()
 }
 
 fn elements(value: &Value) -> Result<&[Value]> {
-    value
-        .as_array()
-        .map(Vec::as_slice)
-        .ok_or_else(|| format!("{value} is not an array"))
+    value.as_array().map(Vec::as_slice).ok_or_else(|| format!("{value} is not an array"))
 }
 
 fn members(value: &Value) -> Result<&serde_json::Map<String, Value>> {
-    value
-        .as_object()
-        .ok_or_else(|| format!("{value} is not an object"))
+    value.as_object().ok_or_else(|| format!("{value} is not an object"))
 }

@@ -44,10 +44,7 @@ impl SchemaSource {
                 // Arguments are always an object, and some hosts insist on both keywords.
                 let mut schema = plain(*generate, SchemaSettings::draft2020_12());
                 schema.insert("type".into(), "object".into());
-                schema
-                    .ensure_object()
-                    .entry("properties")
-                    .or_insert(json!({}));
+                schema.ensure_object().entry("properties").or_insert(json!({}));
                 schema.into()
             }
         }
@@ -60,9 +57,8 @@ fn plain(generate: fn(SchemaGenerator) -> Schema, mut settings: SchemaSettings) 
     settings.inline_subschemas = true;
     let mut objects_only = ReplaceBoolSchemas::default();
     objects_only.skip_additional_properties = true;
-    let settings = settings
-        .with_transform(objects_only)
-        .with_transform(RecursiveTransform(drop_rust_format));
+    let settings =
+        settings.with_transform(objects_only).with_transform(RecursiveTransform(drop_rust_format));
     let mut schema = generate(settings.into_generator());
     // It is the name of the Rust type.
     schema.remove("title");
@@ -71,10 +67,7 @@ fn plain(generate: fn(SchemaGenerator) -> Schema, mut settings: SchemaSettings) 
 
 /// Validators warn of, or refuse, formats such as `uint32`, which JSON Schema does not define.
 fn drop_rust_format(schema: &mut Schema) {
-    let format = schema
-        .get("format")
-        .and_then(Value::as_str)
-        .unwrap_or_default();
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
     let kind = format.trim_end_matches(|character: char| character.is_ascii_digit());
     if matches!(kind, "int" | "uint" | "float" | "double") {
         schema.remove("format");
@@ -89,10 +82,7 @@ pub(super) struct LazySchema {
 
 impl LazySchema {
     pub(super) fn new(source: SchemaSource) -> Self {
-        Self {
-            source,
-            validator: OnceLock::new(),
-        }
+        Self { source, validator: OnceLock::new() }
     }
 
     pub(super) fn schema(&self) -> Value {
@@ -104,10 +94,7 @@ impl LazySchema {
     pub(super) fn validator(&self) -> Result<&Validator, RpcError> {
         let compile =
             || Validator::compile(&self.schema()).inspect_err(|error| tracing::error!("{error}"));
-        self.validator
-            .get_or_init(compile)
-            .as_ref()
-            .map_err(RpcError::clone)
+        self.validator.get_or_init(compile).as_ref().map_err(RpcError::clone)
     }
 
     /// Lends arguments that arrived as text, with each that the schema wants otherwise converted.

@@ -82,29 +82,20 @@ impl Properties {
     ) -> Option<Rule> {
         named.sort_by(|(one, _), (other, _)| (one.len(), one).cmp(&(other.len(), other)));
         let has_any = !named.is_empty() || !patterns.is_empty() || additional.is_some();
-        has_any.then_some(Rule::Properties(Self {
-            named,
-            patterns,
-            additional,
-        }))
+        has_any.then_some(Rule::Properties(Self { named, patterns, additional }))
     }
 
     /// The schemas that the member `key` must meet.
     #[inline]
     pub(super) fn schemas_for(&self, key: &str) -> impl Iterator<Item = SchemaId> {
-        let place = self
-            .named
-            .binary_search_by_key(&(key.len(), key), |(name, _)| (name.len(), name));
+        let place =
+            self.named.binary_search_by_key(&(key.len(), key), |(name, _)| (name.len(), name));
         let named = place.ok().map(|place| self.named[place].1);
         let mut by_pattern = self
             .patterns
             .iter()
             .filter_map(move |(pattern, schema)| pattern.is_match(key).then_some(*schema));
-        named
-            .or_else(|| by_pattern.next())
-            .or(self.additional)
-            .into_iter()
-            .chain(by_pattern)
+        named.or_else(|| by_pattern.next()).or(self.additional).into_iter().chain(by_pattern)
     }
 }
 
@@ -134,10 +125,7 @@ impl Types {
     ];
 
     pub(super) fn named(name: &str) -> Option<Self> {
-        Self::NAMES
-            .iter()
-            .find(|(known, ..)| *known == name)
-            .map(|(_, types, _)| *types)
+        Self::NAMES.iter().find(|(known, ..)| *known == name).map(|(_, types, _)| *types)
     }
 
     #[inline]
@@ -238,9 +226,7 @@ impl std::fmt::Display for Number {
 /// A total order in which values that JSON Schema calls equal, such as `1` and `1.0`, are equal.
 pub(super) fn compare(one: Json<'_>, other: Json<'_>) -> Ordering {
     fn first_difference(mut orderings: impl Iterator<Item = Ordering>) -> Ordering {
-        orderings
-            .find(|ordering| ordering.is_ne())
-            .unwrap_or(Ordering::Equal)
+        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
     }
 
     match (one.value(), other.value()) {
@@ -248,9 +234,7 @@ pub(super) fn compare(one: Json<'_>, other: Json<'_>) -> Ordering {
         (Value::String(one), Value::String(other)) => one.cmp(other),
         (Value::Array(len), Value::Array(other_len)) => len.cmp(&other_len).then_with(|| {
             first_difference(
-                one.elements()
-                    .zip(other.elements())
-                    .map(|(one, other)| compare(one, other)),
+                one.elements().zip(other.elements()).map(|(one, other)| compare(one, other)),
             )
         }),
         (Value::Object(len), Value::Object(other_len)) => len.cmp(&other_len).then_with(|| {

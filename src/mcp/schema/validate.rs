@@ -20,25 +20,19 @@ impl Validator {
     pub(in crate::mcp) fn compile(schema: &serde_json::Value) -> Result<Self, RpcError> {
         let unusable =
             |why| RpcError::internal(format!("the server's schema cannot be enforced: {why}"));
-        Ok(Self {
-            schemas: compile(schema).map_err(unusable)?,
-        })
+        Ok(Self { schemas: compile(schema).map_err(unusable)? })
     }
 
     /// The error names the field at fault and what was expected of it.
     #[inline]
     pub(in crate::mcp) fn check(&self, json: Json<'_>) -> Result<(), RpcError> {
-        let steps_left = (json.node_count() + 1)
-            .saturating_mul(self.schemas.len())
-            .saturating_mul(PASSES);
-        let mut walk = Walk {
-            schemas: &self.schemas,
-            steps_left,
-        };
+        let steps_left =
+            (json.node_count() + 1).saturating_mul(self.schemas.len()).saturating_mul(PASSES);
+        let mut walk = Walk { schemas: &self.schemas, steps_left };
         match walk.value(0, json, 0) {
-            _ if walk.steps_left == 0 => Err(RpcError::invalid_params(
-                "checking against the schema takes too many steps",
-            )),
+            _ if walk.steps_left == 0 => {
+                Err(RpcError::invalid_params("checking against the schema takes too many steps"))
+            }
             Ok(()) => Ok(()),
             Err(violation) => Err(RpcError::invalid_params(violation.to_string())),
         }
@@ -50,9 +44,7 @@ impl Validator {
             let Rule::Properties(properties) = rule else {
                 return false;
             };
-            properties
-                .schemas_for(name)
-                .any(|id| !self.schemas[id].types.contains(Types::STRING))
+            properties.schemas_for(name).any(|id| !self.schemas[id].types.contains(Types::STRING))
         })
     }
 }
@@ -69,24 +61,16 @@ impl<'a> Walk<'a> {
     #[inline]
     fn value(&mut self, id: SchemaId, json: Json<'a>, chain: usize) -> Verdict<'a> {
         let schema = &self.schemas[id];
-        self.steps_left = if chain > MAX_CHAIN {
-            0
-        } else {
-            self.steps_left.saturating_sub(1)
-        };
+        self.steps_left = if chain > MAX_CHAIN { 0 } else { self.steps_left.saturating_sub(1) };
         if self.steps_left == 0 || !schema.types.contains(Types::of(json)) {
             return Err(Violation::new(Fault::Type(schema.types), json));
         }
-        schema
-            .rules
-            .iter()
-            .try_for_each(|rule| self.rule(schema, rule, json, chain + 1))
+        schema.rules.iter().try_for_each(|rule| self.rule(schema, rule, json, chain + 1))
     }
 
     #[inline]
     fn inside(&mut self, id: SchemaId, json: Json<'a>, step: Step<'a>) -> Verdict<'a> {
-        self.value(id, json, 0)
-            .map_err(|violation| violation.inside(step))
+        self.value(id, json, 0).map_err(|violation| violation.inside(step))
     }
 
     fn rule(
@@ -98,13 +82,9 @@ impl<'a> Walk<'a> {
     ) -> Verdict<'a> {
         let holds = match rule {
             Rule::Required { trigger, names } => {
-                let applies = trigger
-                    .as_ref()
-                    .map_or(json.is_object(), |name| json.get(name).is_some());
-                return match names
-                    .iter()
-                    .find(|name| applies && json.get(name).is_none())
-                {
+                let applies =
+                    trigger.as_ref().map_or(json.is_object(), |name| json.get(name).is_some());
+                return match names.iter().find(|name| applies && json.get(name).is_none()) {
                     Some(name) => Err(Violation::new(Fault::Missing, json).inside(Step::Key(name))),
                     None => Ok(()),
                 };
@@ -127,21 +107,12 @@ impl<'a> Walk<'a> {
             }
             Rule::UnevaluatedProperties(id) => return self.unevaluated(schema, *id, json, chain),
             Rule::DependentSchema { trigger, schema } => {
-                return json
-                    .get(trigger)
-                    .map_or(Ok(()), |_| self.value(*schema, json, chain));
+                return json.get(trigger).map_or(Ok(()), |_| self.value(*schema, json, chain));
             }
             Rule::Also(id) => return self.value(*id, json, chain),
-            Rule::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                let branch = if self.value(*condition, json, chain).is_ok() {
-                    then
-                } else {
-                    otherwise
-                };
+            Rule::If { condition, then, otherwise } => {
+                let branch =
+                    if self.value(*condition, json, chain).is_ok() { then } else { otherwise };
                 return branch.map_or(Ok(()), |id| self.value(id, json, chain));
             }
             Rule::AnyOf(ids) => return self.first_match(rule, ids, json, chain).map(drop),
@@ -151,9 +122,8 @@ impl<'a> Walk<'a> {
             }
             Rule::Not(id) => self.value(*id, json, chain).is_err(),
             Rule::Contains { schema, min, max } => {
-                let matches = json
-                    .elements()
-                    .filter(|element| self.value(*schema, *element, 0).is_ok());
+                let matches =
+                    json.elements().filter(|element| self.value(*schema, *element, 0).is_ok());
                 Types::of(json) != Types::ARRAY || (*min..=*max).contains(&matches.count())
             }
             Rule::OneOfValues(values) => values.iter().any(|value| is_equal(json, value)),
@@ -170,16 +140,10 @@ impl<'a> Walk<'a> {
             Rule::UniqueItems => {
                 let mut elements: Vec<_> = json.elements().collect();
                 elements.sort_unstable_by(|one, other| compare(*one, *other));
-                elements
-                    .windows(2)
-                    .all(|pair| compare(pair[0], pair[1]).is_ne())
+                elements.windows(2).all(|pair| compare(pair[0], pair[1]).is_ne())
             }
         };
-        if holds {
-            Ok(())
-        } else {
-            Err(Violation::new(Fault::Rule(rule), json))
-        }
+        if holds { Ok(()) } else { Err(Violation::new(Fault::Rule(rule), json)) }
     }
 
     /// The index of the first alternative that fits, or else the most telling of their faults.
@@ -241,14 +205,12 @@ impl<'a> Walk<'a> {
                 Rule::DependentSchema { trigger, schema } if json.get(trigger).is_some() => {
                     vec![*schema]
                 }
-                Rule::If {
-                    condition,
-                    then,
-                    otherwise,
-                } => match self.value(*condition, json, chain) {
-                    Ok(()) => then.iter().chain([condition]).copied().collect(),
-                    Err(_) => otherwise.iter().copied().collect(),
-                },
+                Rule::If { condition, then, otherwise } => {
+                    match self.value(*condition, json, chain) {
+                        Ok(()) => then.iter().chain([condition]).copied().collect(),
+                        Err(_) => otherwise.iter().copied().collect(),
+                    }
+                }
                 _ => continue,
             };
             for id in within {

@@ -31,12 +31,7 @@ pub(super) enum Step<'a> {
 impl<'a> Violation<'a> {
     #[cold]
     pub(super) fn new(fault: Fault<'a>, found: Json<'a>) -> Box<Self> {
-        Box::new(Self {
-            fault,
-            found,
-            path: Vec::new(),
-            other_values: Vec::new(),
-        })
+        Box::new(Self { fault, found, path: Vec::new(), other_values: Vec::new() })
     }
 
     #[cold]
@@ -55,8 +50,7 @@ impl<'a> Violation<'a> {
             (Fault::Rule(Rule::OneOfValues(_)), Fault::Rule(Rule::OneOfValues(more)))
                 if self.path == other.path =>
             {
-                self.other_values
-                    .extend(more.iter().chain(other.other_values));
+                self.other_values.extend(more.iter().chain(other.other_values));
             }
             _ if other.closeness() > self.closeness() => return other,
             _ => {}
@@ -79,10 +73,7 @@ impl<'a> Violation<'a> {
         match rule {
             Rule::OneOfValues(values) => {
                 let values = values.iter().chain(self.other_values.iter().copied());
-                let list = values
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>()
-                    .join(" or ");
+                let list = values.map(ToString::to_string).collect::<Vec<_>>().join(" or ");
                 format!("{list:.1000}")
             }
             Rule::Bound(bound, allowed) => match allowed {
@@ -92,16 +83,10 @@ impl<'a> Violation<'a> {
                 _ => format!("less than {bound}"),
             },
             Rule::MultipleOf(divisor) => format!("a multiple of {divisor}"),
-            Rule::Count {
-                of: Types::STRING,
-                min,
-                max,
-            } => format!("{} characters", range(*min, *max)),
-            Rule::Count {
-                of: Types::ARRAY,
-                min,
-                max,
-            } => format!("{} items", range(*min, *max)),
+            Rule::Count { of: Types::STRING, min, max } => {
+                format!("{} characters", range(*min, *max))
+            }
+            Rule::Count { of: Types::ARRAY, min, max } => format!("{} items", range(*min, *max)),
             Rule::Count { min, max, .. } => format!("{} members", range(*min, *max)),
             Rule::Pattern { source, .. } => format!("a match for `{source}`"),
             Rule::Contains { min, max, .. } => {

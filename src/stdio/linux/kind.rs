@@ -59,9 +59,7 @@ impl Kind {
 
     /// Call when the stream was found full. If the quota says no, the pipe works as it is.
     pub(super) fn grow(&mut self, stream: impl AsFd) {
-        if let Self::Pipe {
-            usual_size: usual_size @ None,
-        } = self
+        if let Self::Pipe { usual_size: usual_size @ None } = self
             && let Ok(size) = fcntl_getpipe_size(&stream)
         {
             *usual_size = Some(size);

@@ -52,16 +52,10 @@ pub(super) async fn serve_files(
     };
 
     let reader = EndsWhenOrphaned::new(reader, limits.orphan_timeout);
-    let mut serving = pin!(serve_and_shrink(
-        service,
-        reader,
-        writer,
-        limits,
-        |reader, writer| {
-            reader.inner.shrink();
-            writer.shrink();
-        }
-    ));
+    let mut serving = pin!(serve_and_shrink(service, reader, writer, limits, |reader, writer| {
+        reader.inner.shrink();
+        writer.shrink();
+    }));
     poll_fn(|cx| match serving.as_mut().poll(cx) {
         Poll::Pending => departure.as_mut().poll(cx).map(Ok),
         done => done,

@@ -24,11 +24,7 @@ impl<R> EndsWhenOrphaned<R> {
             let parent = pidfd_open(getppid()?, PidfdFlags::empty()).ok()?;
             Some((Receiver::from_owned_fd_unchecked(parent).ok()?, timeout))
         });
-        Self {
-            inner,
-            parent,
-            silence: None,
-        }
+        Self { inner, parent, silence: None }
     }
 }
 
@@ -38,11 +34,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for EndsWhenOrphaned<R> {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Self {
-            inner,
-            parent,
-            silence,
-        } = self.get_mut();
+        let Self { inner, parent, silence } = self.get_mut();
         if let read @ Poll::Ready(_) = Pin::new(inner).poll_read(cx, buf) {
             *silence = None;
             return read;
@@ -51,12 +43,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for EndsWhenOrphaned<R> {
             return Poll::Pending;
         };
         ready!(parent.poll_read_ready(cx))?;
-        ready!(
-            silence
-                .get_or_insert_with(|| Box::pin(sleep(*timeout)))
-                .as_mut()
-                .poll(cx)
-        );
+        ready!(silence.get_or_insert_with(|| Box::pin(sleep(*timeout))).as_mut().poll(cx));
         tracing::warn!("the parent process is gone and no input is coming (orphan_timeout)");
         Poll::Ready(Ok(()))
     }

@@ -21,10 +21,7 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn new(stream: OwnedFd, kind: Kind) -> io::Result<Self> {
-        Ok(Self {
-            stream: Receiver::from_owned_fd_unchecked(stream)?,
-            kind,
-        })
+        Ok(Self { stream: Receiver::from_owned_fd_unchecked(stream)?, kind })
     }
 }
 
@@ -42,11 +39,7 @@ impl AsyncRead for Reader {
             let attempt = stream.try_io(|| {
                 let count = *read.insert(kind.read(&*stream, room)?);
                 // A short read has emptied the stream. Saying so now saves a system call.
-                if count < room.len() {
-                    Err(WouldBlock.into())
-                } else {
-                    Ok(())
-                }
+                if count < room.len() { Err(WouldBlock.into()) } else { Ok(()) }
             });
             match (read, attempt) {
                 (Some(count), _) => break count,

@@ -21,11 +21,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(stream: OwnedFd, kind: Kind) -> Self {
-        Self {
-            stream,
-            kind,
-            room: None,
-        }
+        Self { stream, kind, room: None }
     }
 }
 
@@ -44,10 +40,7 @@ impl AsyncWrite for Writer {
                     room.try_io(|| kind.write(&*stream, bytes))
                 }
             };
-            if !written
-                .as_ref()
-                .is_err_and(|error| error.kind() == WouldBlock)
-            {
+            if !written.as_ref().is_err_and(|error| error.kind() == WouldBlock) {
                 return Poll::Ready(written);
             }
             if room.is_none() {

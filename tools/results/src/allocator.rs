@@ -24,10 +24,7 @@ impl Part for Allocator {
     fn measure(lab: &Lab) -> Result<Self> {
         let servers = [
             lab.reference_server_with(MIMALLOC)?,
-            Server {
-                name: SYSTEM.to_owned(),
-                ..lab.reference_server()?
-            },
+            Server { name: SYSTEM.to_owned(), ..lab.reference_server()? },
         ];
         let (code_4k, code_1m) = (echo_code(lab, 4 * KIB)?, echo_code(lab, MIB)?);
         let timed = |load: &str, in_flight| {
@@ -38,46 +35,25 @@ impl Part for Allocator {
         };
         let rows = [
             ("add, 64 in flight", Metric::CallsPerSecond, timed(ADD, 64)),
-            (
-                "sleep 1 ms, 2,048 in flight",
-                Metric::CallsPerSecond,
-                timed(SLEEP, 2048),
-            ),
-            (
-                "echo 4 KiB of code, 16 in flight",
-                Metric::CallsPerSecond,
-                timed(&code_4k, 16),
-            ),
-            (
-                "echo 1 MiB of code, round trip",
-                Metric::RoundTripUs,
-                timed(&code_1m, 1),
-            ),
+            ("sleep 1 ms, 2,048 in flight", Metric::CallsPerSecond, timed(SLEEP, 2048)),
+            ("echo 4 KiB of code, 16 in flight", Metric::CallsPerSecond, timed(&code_4k, 16)),
+            ("echo 1 MiB of code, round trip", Metric::RoundTripUs, timed(&code_1m, 1)),
             ("spawn to first reply", Metric::StartupUs, many(100)),
-            (
-                "idle PSS each, of 200 processes",
-                Metric::IdlePssBytes,
-                many(200),
-            ),
+            ("idle PSS each, of 200 processes", Metric::IdlePssBytes, many(200)),
         ];
         let contests =
-            rows.iter()
-                .filter(|(title, ..)| lab.wants(title))
-                .map(|(title, metric, load)| {
-                    let entrants = servers.clone().map(|server| Entrant {
-                        name: server.name.clone(),
-                        server,
-                        cores: Cores::All,
-                        flags: flags(load),
-                        repeats: if lab.quick { 1 } else { 3 },
-                    });
-                    Contest::run(lab, title, *metric, &entrants)
+            rows.iter().filter(|(title, ..)| lab.wants(title)).map(|(title, metric, load)| {
+                let entrants = servers.clone().map(|server| Entrant {
+                    name: server.name.clone(),
+                    server,
+                    cores: Cores::All,
+                    flags: flags(load),
+                    repeats: if lab.quick { 1 } else { 3 },
                 });
+                Contest::run(lab, title, *metric, &entrants)
+            });
         let contests: Vec<_> = contests.collect();
-        ensure!(
-            !contests.is_empty(),
-            "--row matches no row; try `add`, `echo` or `idle`"
-        );
+        ensure!(!contests.is_empty(), "--row matches no row; try `add`, `echo` or `idle`");
         Ok(Self(contests))
     }
 
@@ -90,20 +66,13 @@ impl Part for Allocator {
                     contest.title.clone(),
                     contest.cell(contest.score(SYSTEM)),
                     contest.cell(contest.score(MIMALLOC)),
-                    contest
-                        .ratio(SYSTEM)
-                        .map(units::ratio_with_range)
-                        .unwrap_or_default(),
+                    contest.ratio(SYSTEM).map(units::ratio_with_range).unwrap_or_default(),
                 ]
             }),
         );
-        let (memory, speeds): (Vec<_>, Vec<_>) = self
-            .0
-            .iter()
-            .partition(|contest| contest.metric == Metric::IdlePssBytes);
-        let gains = speeds
-            .iter()
-            .filter_map(|contest| contest.advantage(SYSTEM));
+        let (memory, speeds): (Vec<_>, Vec<_>) =
+            self.0.iter().partition(|contest| contest.metric == Metric::IdlePssBytes);
+        let gains = speeds.iter().filter_map(|contest| contest.advantage(SYSTEM));
         let best_gain = gains.map(|gain| gain.median).reduce(f64::max);
         if let Some((gain, cost)) =
             best_gain.zip(memory.first().and_then(|contest| contest.ratio(SYSTEM)))

@@ -28,10 +28,9 @@ impl Metric {
             Self::CallsPerSecond => measured.throughput_rps,
             Self::RoundTripUs => measured.latency_us.p50,
             Self::StartupUs => measured.startup_ms.p50 * 1000.0,
-            Self::IdlePssBytes => measured
-                .per_client
-                .idle_pss_bytes
-                .context("this system gives no PSS")?,
+            Self::IdlePssBytes => {
+                measured.per_client.idle_pss_bytes.context("this system gives no PSS")?
+            }
         })
     }
 
@@ -83,17 +82,9 @@ impl Score {
 
 impl Contest {
     pub fn run(lab: &Lab, title: &str, metric: Metric, entrants: &[Entrant]) -> Self {
-        let score = |entrant: &Entrant| Score {
-            name: entrant.name.clone(),
-            ..Score::default()
-        };
+        let score = |entrant: &Entrant| Score { name: entrant.name.clone(), ..Score::default() };
         let mut scores: Vec<Score> = entrants.iter().map(score).collect();
-        for repeat in 0..entrants
-            .iter()
-            .map(|entrant| entrant.repeats)
-            .max()
-            .unwrap_or(0)
-        {
+        for repeat in 0..entrants.iter().map(|entrant| entrant.repeats).max().unwrap_or(0) {
             for (entrant, score) in entrants.iter().zip(&mut scores) {
                 if repeat >= entrant.repeats || score.failure.is_some() {
                     continue;
@@ -112,11 +103,7 @@ impl Contest {
                 }
             }
         }
-        Self {
-            title: title.to_owned(),
-            metric,
-            scores,
-        }
+        Self { title: title.to_owned(), metric, scores }
     }
 
     pub fn score(&self, name: &str) -> Option<&Score> {
@@ -138,23 +125,14 @@ impl Contest {
 
     /// The first entrant's figure divided by `other`'s, repeat by repeat.
     pub fn ratio(&self, other: &str) -> Option<Spread> {
-        let pairs = self
-            .scores
-            .first()?
-            .values
-            .iter()
-            .zip(&self.score(other)?.values);
+        let pairs = self.scores.first()?.values.iter().zip(&self.score(other)?.values);
         Spread::of(pairs.map(|(first, other)| first / other))
     }
 
     /// How many times better than `other` the first entrant is, whichever way the metric runs.
     pub fn advantage(&self, other: &str) -> Option<Spread> {
         let ratio = self.ratio(other)?;
-        Some(if self.metric == Metric::CallsPerSecond {
-            ratio
-        } else {
-            ratio.reciprocal()
-        })
+        Some(if self.metric == Metric::CallsPerSecond { ratio } else { ratio.reciprocal() })
     }
 }
 
@@ -178,14 +156,7 @@ mod tests {
                 score("c", &[]),
             ],
         };
-        assert_eq!(
-            contest.advantage("b"),
-            Some(Spread {
-                low: 2.0,
-                median: 4.0,
-                high: 8.0
-            })
-        );
+        assert_eq!(contest.advantage("b"), Some(Spread { low: 2.0, median: 4.0, high: 8.0 }));
         assert_eq!(contest.advantage("c"), None);
     }
 }

@@ -62,10 +62,7 @@ impl Part for Cost {
                 });
             }
         }
-        ensure!(
-            !fleets.is_empty(),
-            "--row matches no server; try `linewire`"
-        );
+        ensure!(!fleets.is_empty(), "--row matches no server; try `linewire`");
         Ok(Self(fleets))
     }
 
@@ -78,38 +75,18 @@ impl Part for Cost {
         );
         let by_server = self.0.chunk_by(|a, b| a.server == b.server);
         let total = |fleet: &Fleet| {
-            (
-                f64::from(fleet.clients),
-                f64::from(fleet.clients) * fleet.idle_bytes_each,
-            )
+            (f64::from(fleet.clients), f64::from(fleet.clients) * fleet.idle_bytes_each)
         };
         let series = by_server
-            .map(|fleets| {
-                (
-                    fleets[0].server.as_str(),
-                    fleets.iter().map(total).collect(),
-                )
-            })
+            .map(|fleets| (fleets[0].server.as_str(), fleets.iter().map(total).collect()))
             .collect_vec();
         let title = Title(
             "Memory of a fleet of idle clients",
             "Measured at each point. Both axes are logarithmic.",
         );
-        let clients = Axis {
-            name: "Clients",
-            step: 10.0,
-            show: |count| format!("{count:.0}"),
-        };
-        let memory = Axis {
-            name: "Memory",
-            step: 4.0,
-            show: units::bytes,
-        };
-        page.chart(
-            "cost",
-            title.0,
-            chart::lines(title, &clients, &memory, &series)?,
-        );
+        let clients = Axis { name: "Clients", step: 10.0, show: |count| format!("{count:.0}") };
+        let memory = Axis { name: "Memory", step: 4.0, show: units::bytes };
+        page.chart("cost", title.0, chart::lines(title, &clients, &memory, &series)?);
         page.table(
             [
                 "Server",

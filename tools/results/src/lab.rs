@@ -15,14 +15,7 @@ use serde::de::DeserializeOwned;
 use crate::peer::{self, Server};
 
 const SCRATCH: &str = "target/results";
-const BUILD: &[&str] = &[
-    "cargo",
-    "build",
-    "--release",
-    "--locked",
-    "-p",
-    "linewire-cli",
-];
+const BUILD: &[&str] = &["cargo", "build", "--release", "--locked", "-p", "linewire-cli"];
 const LINEWIRE: &str = "target/release/linewire";
 const REFERENCE_SERVER: &str = "target/release/linewire-server";
 
@@ -46,9 +39,7 @@ pub struct Notes {
 
 impl Lab {
     pub fn new(quick: bool, rows: Vec<String>, may_build: bool) -> Result<Self> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../..")
-            .canonicalize()?;
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
         fs::create_dir_all(root.join(SCRATCH))?;
         Ok(Self {
             quick,
@@ -135,15 +126,9 @@ impl Lab {
         self.build()?;
         let mut words = [wrapper, &[LINEWIRE, subcommand, "--json", "-"]].concat();
         words.extend(args.iter().map(AsRef::as_ref));
-        let output = self
-            .noted(&words)?
-            .output()
-            .context("cannot start linewire")?;
+        let output = self.noted(&words)?.output().context("cannot start linewire")?;
         if !matches!(output.status.code(), Some(0 | 1)) {
-            bail!(
-                "linewire {subcommand}: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            );
+            bail!("linewire {subcommand}: {}", String::from_utf8_lossy(&output.stderr).trim());
         }
         serde_json::from_slice(&output.stdout)
             .with_context(|| format!("cannot read the result of linewire {subcommand}"))
@@ -152,57 +137,33 @@ impl Lab {
     /// Runs a command that must succeed, with its output on the terminal.
     pub fn run(&self, words: &[&str]) -> Result<()> {
         eprintln!("$ {}", words.join(" "));
-        let status = self
-            .noted(words)?
-            .status()
-            .with_context(|| format!("cannot start {}", words[0]))?;
-        ensure!(
-            status.success(),
-            "`{}` ended with {status}",
-            words.join(" ")
-        );
+        let status =
+            self.noted(words)?.status().with_context(|| format!("cannot start {}", words[0]))?;
+        ensure!(status.success(), "`{}` ended with {status}", words.join(" "));
         Ok(())
     }
 
     /// Runs a build or an installation, unless `--no-build` was given.
     pub fn prepare(&self, words: &[&str]) -> Result<()> {
-        if self.may_build {
-            self.run(words)
-        } else {
-            Ok(())
-        }
+        if self.may_build { self.run(words) } else { Ok(()) }
     }
 
     /// What a command prints, without noting it as part of the measurement.
     pub fn ask(&self, words: &[&str]) -> Result<String> {
-        let output = self
-            .command(words)
-            .output()
-            .with_context(|| format!("cannot start {}", words[0]))?;
-        ensure!(
-            output.status.success(),
-            "`{}` ended with {}",
-            words.join(" "),
-            output.status
-        );
+        let output =
+            self.command(words).output().with_context(|| format!("cannot start {}", words[0]))?;
+        ensure!(output.status.success(), "`{}` ended with {}", words.join(" "), output.status);
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 
     pub fn note_version(&self, name: &str, version: &str) {
-        self.notes
-            .borrow_mut()
-            .versions
-            .insert(name.to_owned(), version.to_owned());
+        self.notes.borrow_mut().versions.insert(name.to_owned(), version.to_owned());
     }
 
     /// Hands over what was noted since the last call.
     pub fn take_notes(&self) -> Notes {
         self.note_version("linewire", &self.own_version());
-        if let Some(rustc) = self
-            .ask(&["rustc", "--version"])
-            .unwrap_or_default()
-            .split(' ')
-            .nth(1)
+        if let Some(rustc) = self.ask(&["rustc", "--version"]).unwrap_or_default().split(' ').nth(1)
         {
             self.note_version("rustc", rustc);
         }
@@ -219,22 +180,12 @@ impl Lab {
 
     fn own_version(&self) -> String {
         let commit = self.ask(&["git", "rev-parse", "--short", "HEAD"]);
-        commit.map_or_else(
-            |_| "outside git".to_owned(),
-            |commit| format!("at commit {commit}"),
-        )
+        commit.map_or_else(|_| "outside git".to_owned(), |commit| format!("at commit {commit}"))
     }
 
     fn build(&self) -> Result<()> {
         if self.built.get().is_none() {
-            self.prepare(&[
-                "cargo",
-                "build",
-                "--release",
-                "--locked",
-                "-p",
-                "linewire-cli",
-            ])?;
+            self.prepare(&["cargo", "build", "--release", "--locked", "-p", "linewire-cli"])?;
             let _ = self.built.set(());
         }
         Ok(())
@@ -251,15 +202,9 @@ impl Lab {
 
     fn command(&self, words: &[&str]) -> Command {
         let is_relative_path = words[0].contains('/');
-        let mut command = Command::new(if is_relative_path {
-            self.path(words[0])
-        } else {
-            words[0].into()
-        });
-        command
-            .args(&words[1..])
-            .current_dir(&self.root)
-            .stdin(Stdio::null());
+        let mut command =
+            Command::new(if is_relative_path { self.path(words[0]) } else { words[0].into() });
+        command.args(&words[1..]).current_dir(&self.root).stdin(Stdio::null());
         command.env_remove("CARGO_TARGET_DIR");
         // `cargo run` sets this, and searching it would add to every server's start-up time.
         command.env_remove("LD_LIBRARY_PATH");

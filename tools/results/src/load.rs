@@ -66,10 +66,7 @@ pub fn run(lab: &Lab, server: &Server, cores: Cores, flags: &[String]) -> Result
     if let Some(cause) = measured["failure"]["cause"].as_str() {
         bail!("{cause}");
     }
-    let (failed, sent) = (
-        &measured["requests"]["failed"],
-        &measured["requests"]["sent"],
-    );
+    let (failed, sent) = (&measured["requests"]["failed"], &measured["requests"]["sent"]);
     ensure!(failed == 0, "{failed} of {sent} requests failed");
     ensure!(sent != 0, "no request was sent in the measured time");
     let mut warnings = result["warnings"].as_array().into_iter().flatten();

@@ -43,17 +43,8 @@ pub fn cores() -> usize {
 
 impl fmt::Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            cpu,
-            cores,
-            system,
-            kernel,
-            ..
-        } = self;
+        let Self { cpu, cores, system, kernel, .. } = self;
         let memory = units::bytes(self.memory_bytes as f64);
-        write!(
-            f,
-            "{cpu}, {cores} cores, {memory}, {system}, kernel {kernel}"
-        )
+        write!(f, "{cpu}, {cores} cores, {memory}, {system}, kernel {kernel}")
     }
 }

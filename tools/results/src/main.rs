@@ -73,13 +73,9 @@ fn main() -> Result<()> {
     let args = Args::parse();
     let is_draft = args.quick || !args.row.is_empty();
     let lab = Lab::new(args.quick, args.row, !args.no_build)?;
-    let output = args.output.unwrap_or_else(|| {
-        lab.path(if is_draft {
-            "target/results/draft"
-        } else {
-            "results"
-        })
-    });
+    let output = args
+        .output
+        .unwrap_or_else(|| lab.path(if is_draft { "target/results/draft" } else { "results" }));
 
     let chosen =
         |part: &&Entry| args.parts.is_empty() || args.parts.iter().any(|name| name == part.name);

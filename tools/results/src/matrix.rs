@@ -8,13 +8,8 @@ use crate::lab::Lab;
 use crate::page::Page;
 use crate::part::Part;
 
-const PEERS: [&str; 5] = [
-    "rmcp-default",
-    "typescript-sdk-1",
-    "typescript-sdk-2",
-    "python-sdk",
-    "fastmcp",
-];
+const PEERS: [&str; 5] =
+    ["rmcp-default", "typescript-sdk-1", "typescript-sdk-2", "python-sdk", "fastmcp"];
 /// Slow enough for the checks that interrupt a call.
 const TOOL: [&str; 4] = ["--tool", "sleep", "--args", r#"{"ms":400}"#];
 
@@ -48,26 +43,15 @@ impl Part for Matrix {
     const NAME: &str = "matrix";
 
     fn measure(lab: &Lab) -> Result<Self> {
-        let peers = PEERS
-            .iter()
-            .filter(|name| lab.wants(name))
-            .map(|name| lab.peer(name));
+        let peers = PEERS.iter().filter(|name| lab.wants(name)).map(|name| lab.peer(name));
         let mut servers = Vec::new();
         for server in std::iter::once(lab.reference_server()).chain(peers) {
             let server = server?;
             let command = server.command.iter().map(String::as_str);
             let args = TOOL.into_iter().chain(["--"]).chain(command).collect_vec();
             let result: Self = lab.linewire("check", &args)?;
-            let checked = result
-                .servers
-                .into_iter()
-                .next()
-                .context("the result has no server")?;
-            servers.push(Checked {
-                name: server.name,
-                version: server.version,
-                ..checked
-            });
+            let checked = result.servers.into_iter().next().context("the result has no server")?;
+            servers.push(Checked { name: server.name, version: server.version, ..checked });
         }
         Ok(Self { servers })
     }
@@ -89,10 +73,7 @@ impl Part for Matrix {
         ));
 
         let names = self.servers.iter().map(|server| {
-            [Some(&server.name), server.version.as_ref()]
-                .into_iter()
-                .flatten()
-                .join(" ")
+            [Some(&server.name), server.version.as_ref()].into_iter().flatten().join(" ")
         });
         let row = |id: &&str| {
             let verdicts = self.servers.iter().map(|server| {
@@ -101,15 +82,9 @@ impl Part for Matrix {
                     other => other.map_or("-", |check| &check.status).to_owned(),
                 }
             });
-            [format!("`{id}`")]
-                .into_iter()
-                .chain(verdicts)
-                .collect_vec()
+            [format!("`{id}`")].into_iter().chain(verdicts).collect_vec()
         };
-        page.table(
-            ["Check".to_owned()].into_iter().chain(names),
-            ids.iter().map(row),
-        );
+        page.table(["Check".to_owned()].into_iter().chain(names), ids.iter().map(row));
 
         page.folded("What each finding was", |page| {
             let rows = self.servers.iter().flat_map(|server| {

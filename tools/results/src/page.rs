@@ -77,18 +77,9 @@ pub fn verdict(is_met: bool) -> &'static str {
 }
 
 fn table_row(cells: impl IntoIterator<Item: Display>) -> String {
-    let escape = |cell: String| {
-        cell.replace('|', "\\|")
-            .replace('<', "&lt;")
-            .replace(['\r', '\n'], " ")
-    };
-    format!(
-        "| {} |",
-        cells
-            .into_iter()
-            .map(|cell| escape(cell.to_string()))
-            .join(" | ")
-    )
+    let escape =
+        |cell: String| cell.replace('|', "\\|").replace('<', "&lt;").replace(['\r', '\n'], " ");
+    format!("| {} |", cells.into_iter().map(|cell| escape(cell.to_string())).join(" | "))
 }
 
 #[cfg(test)]
@@ -99,9 +90,6 @@ mod tests {
     fn a_cell_stays_in_its_place() {
         let mut page = Page::default();
         page.table(["name", "said"], [["a|b", "<b>\nc"]]);
-        assert_eq!(
-            page.blocks,
-            ["| name | said |\n|---|---|\n| a\\|b | &lt;b> c |"]
-        );
+        assert_eq!(page.blocks, ["| name | said |\n|---|---|\n| a\\|b | &lt;b> c |"]);
     }
 }

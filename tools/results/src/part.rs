@@ -105,11 +105,7 @@ pub fn render_all(parts: &[Entry], output: &Path, page: &mut Page) -> Result<()>
             (part.render)(&json, page).map(|()| run)
         };
         let run = render().with_context(|| {
-            format!(
-                "cannot use {}; measure `{}` again",
-                file.display(),
-                part.name
-            )
+            format!("cannot use {}; measure `{}` again", file.display(), part.name)
         })?;
         runs.push((part.name, run));
     }
@@ -123,25 +119,13 @@ fn render_provenance(runs: &[(&str, Saved<IgnoredAny>)], page: &mut Page) {
         let parts = runs.map(|(name, _)| name).join(", ");
         page.text(format!("{machine} ({parts})."));
     }
-    let versions = runs
-        .iter()
-        .flat_map(|(_, run)| &run.versions)
-        .sorted()
-        .dedup();
+    let versions = runs.iter().flat_map(|(_, run)| &run.versions).sorted().dedup();
     page.text(format!(
         "Versions: {}.",
-        versions
-            .map(|(name, version)| format!("{name} {version}"))
-            .join(", ")
+        versions.map(|(name, version)| format!("{name} {version}")).join(", ")
     ));
     page.table(
-        [
-            "Part",
-            "Date",
-            "Took, with builds",
-            "To take it again",
-            "Figures and every command run",
-        ],
+        ["Part", "Date", "Took, with builds", "To take it again", "Figures and every command run"],
         runs.iter().map(|(name, run)| {
             let quick = if run.quick { " --quick" } else { "" };
             [

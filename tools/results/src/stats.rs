@@ -21,21 +21,13 @@ impl Spread {
     }
 
     pub fn reciprocal(self) -> Self {
-        Self {
-            low: self.high.recip(),
-            median: self.median.recip(),
-            high: self.low.recip(),
-        }
+        Self { low: self.high.recip(), median: self.median.recip(), high: self.low.recip() }
     }
 }
 
 impl From<f64> for Spread {
     fn from(only: f64) -> Self {
-        Self {
-            low: only,
-            median: only,
-            high: only,
-        }
+        Self { low: only, median: only, high: only }
     }
 }
 
@@ -45,11 +37,7 @@ mod tests {
 
     #[test]
     fn the_median_of_an_even_count_lies_between_the_middle_two() {
-        let expected = Spread {
-            low: 1.0,
-            median: 2.5,
-            high: 9.0,
-        };
+        let expected = Spread { low: 1.0, median: 2.5, high: 9.0 };
         assert_eq!(Spread::of([9.0, 2.0, 1.0, 3.0]), Some(expected));
         assert_eq!(Spread::of([]), None);
     }

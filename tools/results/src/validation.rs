@@ -19,13 +19,7 @@ use crate::part::Part;
 use crate::units::bytes;
 
 /// The lines of `/proc/meminfo` that a process takes and the kernel cannot take back.
-const TRUTH: [&str; 5] = [
-    "AnonPages",
-    "PageTables",
-    "KernelStack",
-    "SUnreclaim",
-    "Shmem",
-];
+const TRUTH: [&str; 5] = ["AnonPages", "PageTables", "KernelStack", "SUnreclaim", "Shmem"];
 const SAMPLE: usize = 10;
 
 /// The kernel frees the last fleet's memory a little after its processes have gone.
@@ -59,46 +53,18 @@ impl Part for Validation {
     const NAME: &str = "validation";
 
     fn measure(lab: &Lab) -> Result<Self> {
-        let npx = [
-            "npx",
-            "--offline",
-            "--prefix",
-            "benches/peers/node",
-            "mcp-server-memory",
-        ];
+        let npx = ["npx", "--offline", "--prefix", "benches/peers/node", "mcp-server-memory"];
         let cases = [
-            (
-                "linewire-server",
-                lab.reference_server()?.command,
-                2000,
-                15.0,
-            ),
-            (
-                "server-memory (Node)",
-                lab.peer("server-memory")?.command,
-                50,
-                10.0,
-            ),
-            (
-                "server-memory through npx",
-                npx.map(String::from).into(),
-                50,
-                10.0,
-            ),
-            (
-                "mcp-server-time (Python)",
-                lab.peer("mcp-server-time")?.command,
-                50,
-                10.0,
-            ),
+            ("linewire-server", lab.reference_server()?.command, 2000, 15.0),
+            ("server-memory (Node)", lab.peer("server-memory")?.command, 50, 10.0),
+            ("server-memory through npx", npx.map(String::from).into(), 50, 10.0),
+            ("mcp-server-time (Python)", lab.peer("mcp-server-time")?.command, 50, 10.0),
         ];
         let wanted = cases.into_iter().filter(|(server, ..)| lab.wants(server));
         let rows = wanted.map(|(server, command, fleet, tolerance)| {
             measure_row(lab, server, &command, fleet, tolerance).context(server)
         });
-        Ok(Self {
-            rows: rows.try_collect()?,
-        })
+        Ok(Self { rows: rows.try_collect()? })
     }
 
     fn render(&self, page: &mut Page) -> Result<()> {
@@ -110,24 +76,12 @@ impl Part for Validation {
             TRUTH.join(" + ")
         ));
         page.table(
-            [
-                "Server",
-                "Sample",
-                "Predicted (range)",
-                "Fleet",
-                "Truth",
-                "Error",
-                "Goal",
-                "RSS",
-            ],
+            ["Server", "Sample", "Predicted (range)", "Fleet", "Truth", "Error", "Goal", "RSS"],
             self.rows.iter().map(|row| {
                 let Range { value, low, high } = row.predicted_bytes;
                 let error = 100.0 * (value / row.truth_bytes - 1.0);
-                let verdict = if error.abs() <= row.tolerance_percent {
-                    "met"
-                } else {
-                    "**missed**"
-                };
+                let verdict =
+                    if error.abs() <= row.tolerance_percent { "met" } else { "**missed**" };
                 [
                     row.server.clone(),
                     row.sample.to_string(),
@@ -151,23 +105,13 @@ fn measure_row(
     fleet: usize,
     tolerance_percent: f64,
 ) -> Result<Row> {
-    let (sample, fleet) = if lab.quick {
-        (SAMPLE / 5, fleet / 5)
-    } else {
-        (SAMPLE, fleet)
-    };
-    let mut args = ["--sample", &sample.to_string(), "--duration", "200ms", "--"]
-        .map(String::from)
-        .to_vec();
+    let (sample, fleet) = if lab.quick { (SAMPLE / 5, fleet / 5) } else { (SAMPLE, fleet) };
+    let mut args =
+        ["--sample", &sample.to_string(), "--duration", "200ms", "--"].map(String::from).to_vec();
     args.extend_from_slice(command);
     let result: Value = lab.linewire("plan", &args)?;
     let measured = &result["servers"][0];
-    let figure = |pointer| {
-        measured
-            .pointer(pointer)
-            .and_then(Value::as_f64)
-            .context(pointer)
-    };
+    let figure = |pointer| measured.pointer(pointer).and_then(Value::as_f64).context(pointer);
     let settle = Duration::try_from_secs_f64(figure("/plan/settled_after_s")?)?;
     Ok(Row {
         server: server.to_owned(),
@@ -215,11 +159,7 @@ fn spawn(lab: &Lab, command: &[String]) -> Result<Child> {
 }
 
 fn list_tools(server: &mut Child) -> Result<()> {
-    let (stdin, stdout) = server
-        .stdin
-        .as_mut()
-        .zip(server.stdout.as_mut())
-        .context("no pipes")?;
+    let (stdin, stdout) = server.stdin.as_mut().zip(server.stdout.as_mut()).context("no pipes")?;
     let mut replies = BufReader::new(stdout).lines();
     let client = json!({"name": "validation", "version": "1"});
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
@@ -231,10 +171,7 @@ fn list_tools(server: &mut Child) -> Result<()> {
         stdin.write_all(format!("{message}\n").as_bytes())?;
         if message.get("id").is_some() {
             let reply = replies.next().context("the server exited")??;
-            if serde_json::from_str::<Value>(&reply)?
-                .get("result")
-                .is_none()
-            {
+            if serde_json::from_str::<Value>(&reply)?.get("result").is_none() {
                 bail!("{} was answered with {reply}", message["method"]);
             }
         }
@@ -246,7 +183,5 @@ fn unreclaimable_bytes() -> Result<f64> {
     let meminfo = fs::read_to_string("/proc/meminfo").context("the validation needs Linux")?;
     let lines = meminfo.lines().filter_map(|line| line.split_once(':'));
     let counted = lines.filter(|(name, _)| TRUTH.contains(name));
-    counted
-        .map(|(_, size)| Ok(size.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0))
-        .sum()
+    counted.map(|(_, size)| Ok(size.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)).sum()
 }

@@ -18,20 +18,12 @@ pub const SPIN: &str = r#"--tool spin --args '{"ms":5}'"#;
 
 /// `echo` of text that is full of quotes, tabs, newlines and non-ASCII.
 pub fn echo_code(lab: &Lab, size: usize) -> Result<String> {
-    echo(
-        lab,
-        &format!("code-{size}.json"),
-        &text::code(&mut Rng::with_seed(1), size),
-    )
+    echo(lab, &format!("code-{size}.json"), &text::code(&mut Rng::with_seed(1), size))
 }
 
 /// `echo` of text that needs no escaping.
 pub fn echo_plain(lab: &Lab, size: usize) -> Result<String> {
-    echo(
-        lab,
-        &format!("plain-{size}.json"),
-        &text::prose(&mut Rng::with_seed(1), size),
-    )
+    echo(lab, &format!("plain-{size}.json"), &text::prose(&mut Rng::with_seed(1), size))
 }
 
 fn echo(lab: &Lab, file_name: &str, text: &str) -> Result<String> {

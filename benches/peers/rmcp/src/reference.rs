@@ -14,9 +14,7 @@ pub struct Reference {
 
 impl Default for Reference {
     fn default() -> Self {
-        Self {
-            tools: Self::tool_router(),
-        }
+        Self { tools: Self::tool_router() }
     }
 }
 

@@ -28,15 +28,11 @@ impl Default for Wide {
         let mut tools = Self::tool_router();
         for (name, description) in wide::filler_tools() {
             let tool = Tool::new(name, description, schema_for_type::<Query>());
-            tools.add_route(ToolRoute::new(
-                tool,
-                |Parameters(query): Parameters<Query>| query.words,
-            ));
+            tools.add_route(ToolRoute::new(tool, |Parameters(query): Parameters<Query>| {
+                query.words
+            }));
         }
-        Self {
-            tools,
-            prompts: Self::prompt_router(),
-        }
+        Self { tools, prompts: Self::prompt_router() }
     }
 }
 
@@ -92,10 +88,8 @@ impl Wide {
 #[prompt_handler(router = self.prompts)]
 impl ServerHandler for Wide {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder()
-            .enable_prompts()
-            .enable_resources()
-            .enable_tools();
+        let capabilities =
+            ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools();
         ServerConfig::new(capabilities.build()).with_server_info(Implementation::new("wide", "1"))
     }
 

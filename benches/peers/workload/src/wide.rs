@@ -56,10 +56,7 @@ impl Query {
             score: 1.0 / f64::from(id + 1),
             tags: vec!["manual", "current"],
         };
-        Matches {
-            total: self.limit,
-            records: (0..self.limit).map(record).collect(),
-        }
+        Matches { total: self.limit, records: (0..self.limit).map(record).collect() }
     }
 }
 

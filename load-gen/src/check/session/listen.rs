@@ -54,9 +54,7 @@ impl Session<'_> {
                 "the server wrote a line to stdout that is not an MCP message: {}",
                 quote(line)
             );
-            session
-                .fault(detail)
-                .fix(session.subject.languages.log_fix())
+            session.fault(detail).fix(session.subject.languages.log_fix())
         });
         if self.strays.len() == KEPT {
             self.strays.drain(..KEPT / 2);
@@ -70,11 +68,9 @@ impl Session<'_> {
             Some((name.clone(), serde_json::from_str(raw.get()).ok()?))
         };
         let message = Value::from(members.iter().filter_map(value).collect::<Map<_, _>>());
-        let id = members.get("id").map(|raw| {
-            message["id"]
-                .as_str()
-                .map_or_else(|| Id(raw.get().to_owned()), Id::text)
-        });
+        let id = members
+            .get("id")
+            .map(|raw| message["id"].as_str().map_or_else(|| Id(raw.get().to_owned()), Id::text));
 
         if let Some(flaw) = flaw(members, &message, self.revision.is_modern()) {
             self.observe("message-shape", |session| session.fault(flaw));
@@ -100,19 +96,11 @@ impl Session<'_> {
     fn answer(&mut self, id: &Id, method: &str) {
         let (member, body) = match method {
             "ping" => ("result", json!({})),
-            _ => (
-                "error",
-                json!({"code": -32601, "message": "method not found"}),
-            ),
+            _ => ("error", json!({"code": -32601, "message": "method not found"})),
         };
-        let line = format!(
-            "{{\"jsonrpc\":\"2.0\",\"id\":{},\"{member}\":{body}}}\n",
-            id.0
-        );
+        let line = format!("{{\"jsonrpc\":\"2.0\",\"id\":{},\"{member}\":{body}}}\n", id.0);
         // A server that has stopped reading is noticed by whatever is being awaited.
-        let _ = self
-            .connection
-            .send_raw(line.as_bytes(), std::time::Duration::ZERO);
+        let _ = self.connection.send_raw(line.as_bytes(), std::time::Duration::ZERO);
     }
 }
 
@@ -126,10 +114,7 @@ fn flaw(members: &Members, message: &Value, modern: bool) -> Option<&'static str
     let has = |name| members.contains_key(name);
     let (result, error) = (message.get("result"), message.get("error"));
     let rules = [
-        (
-            message["jsonrpc"] != "2.0",
-            r#"a message lacks "jsonrpc":"2.0""#,
-        ),
+        (message["jsonrpc"] != "2.0", r#"a message lacks "jsonrpc":"2.0""#),
         (
             has("result") && has("error"),
             "a reply has both `result` and `error`; leave out the unused one, even if it is null",
@@ -152,7 +137,5 @@ fn flaw(members: &Members, message: &Value, modern: bool) -> Option<&'static str
             "the server sent a request, which this revision forbids",
         ),
     ];
-    rules
-        .into_iter()
-        .find_map(|(broken, flaw)| broken.then_some(flaw))
+    rules.into_iter().find_map(|(broken, flaw)| broken.then_some(flaw))
 }

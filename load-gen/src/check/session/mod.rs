@@ -35,12 +35,7 @@ pub struct Subject {
 impl Subject {
     pub fn new(launch: Launch, timeout: Duration, call: Option<Value>) -> Self {
         let languages = Languages::of(&launch);
-        Self {
-            launch,
-            languages,
-            timeout,
-            call,
-        }
+        Self { launch, languages, timeout, call }
     }
 
     /// For a reply that must come.
@@ -107,22 +102,12 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Starts the server and sends it nothing.
     pub fn spawn(subject: &'a Subject, revision: Revision, transport: Transport) -> Outcome<Self> {
-        Self::spawn_as(
-            subject,
-            revision,
-            &Launch {
-                transport,
-                ..subject.launch.clone()
-            },
-        )
+        Self::spawn_as(subject, revision, &Launch { transport, ..subject.launch.clone() })
     }
 
     pub fn spawn_as(subject: &'a Subject, revision: Revision, launch: &Launch) -> Outcome<Self> {
         let connection = Connection::spawn(launch).map_err(|error| {
-            Stop::Unstartable(Box::new(Failure {
-                cause: error.to_string(),
-                ..Failure::default()
-            }))
+            Stop::Unstartable(Box::new(Failure { cause: error.to_string(), ..Failure::default() }))
         })?;
         Ok(Self {
             subject,
@@ -184,10 +169,7 @@ impl<'a> Session<'a> {
     /// Like [`line`](Self::line), without the envelope of the session's era.
     pub fn bare_line(&mut self, id: &Id, method: &str, params: &Value) -> String {
         self.expect(id);
-        format!(
-            r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#,
-            id.0
-        )
+        format!(r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, id.0)
     }
 
     pub fn expect(&mut self, id: &Id) {
@@ -210,11 +192,8 @@ impl<'a> Session<'a> {
 
     /// A plain request that carries `json`, byte for byte, where the server has no use for it.
     pub fn line_carrying(&mut self, id: &Id, json: &[u8]) -> Vec<u8> {
-        let line = self.line(
-            id,
-            self.plain_method(),
-            json!({"_meta": {"linewire/unused": "HERE"}}),
-        );
+        let line =
+            self.line(id, self.plain_method(), json!({"_meta": {"linewire/unused": "HERE"}}));
         let (before, after) = line.rsplit_once("\"HERE\"").unwrap_or_default();
         [before.as_bytes(), json, after.as_bytes()].concat()
     }
@@ -236,9 +215,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn notify(&mut self, method: &str, params: Value) -> Outcome {
-        self.send(format!(
-            r#"{{"jsonrpc":"2.0","method":"{method}","params":{params}}}"#
-        ))
+        self.send(format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{params}}}"#))
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Outcome<Id> {
@@ -287,10 +264,7 @@ impl<'a> Session<'a> {
 
     /// The reply to `id`, or `None` if the server has passed over it and gone on.
     pub fn reply_if_any(&mut self, id: &Id) -> Outcome<Option<Value>> {
-        if self
-            .listen(SETTLE, |session| session.has_reply(id))
-            .is_err()
-        {
+        if self.listen(SETTLE, |session| session.has_reply(id)).is_err() {
             self.sync()?;
             self.linger(self.subject.grace(), |session| session.has_reply(id))?;
         }
@@ -314,9 +288,7 @@ impl<'a> Session<'a> {
     ) -> Result<(), WaitError> {
         let deadline = Instant::now() + timeout;
         while !done(self) {
-            let left = deadline
-                .checked_duration_since(Instant::now())
-                .ok_or(WaitError::Timeout)?;
+            let left = deadline.checked_duration_since(Instant::now()).ok_or(WaitError::Timeout)?;
             let line = self.connection.receive(left)?;
             self.take_in(line);
         }
@@ -361,10 +333,7 @@ impl<'a> Session<'a> {
     pub fn fault_after(&self, did: &str) -> Fault {
         let mut fault = self.fault(format!("after {}, the server {did}", self.trial));
         let stderr = self.stderr().into_iter();
-        fault.traffic.extend(stderr.map(|text| Traffic {
-            direction: Direction::Stderr,
-            text,
-        }));
+        fault.traffic.extend(stderr.map(|text| Traffic { direction: Direction::Stderr, text }));
         fault
     }
 
@@ -379,11 +348,7 @@ impl<'a> Session<'a> {
     /// What the server did to make a wait fail, to follow "the server".
     pub fn fate(&self, error: WaitError, waited: Duration) -> String {
         let closed = error == WaitError::Closed;
-        let time_to_exit = if closed {
-            self.subject.grace()
-        } else {
-            Duration::ZERO
-        };
+        let time_to_exit = if closed { self.subject.grace() } else { Duration::ZERO };
         match self.connection.process.wait_exit(time_to_exit) {
             Some(status) => process::describe_exit(status),
             None if closed => "closed its stdin or stdout".to_owned(),

@@ -113,18 +113,13 @@ pub const CHECKS: &[Spec] = &[
 
 fn handshake(session: &mut Session) -> Outcome {
     let (greeting, identity) = (&session.greeting, &session.greeting["serverInfo"]);
-    let version = greeting["protocolVersion"]
-        .as_str()
-        .and_then(Revision::parse);
+    let version = greeting["protocolVersion"].as_str().and_then(Revision::parse);
     let required = [
         (
             version.is_some_and(|version| !version.is_modern()),
             "a `protocolVersion` that names a revision with a handshake",
         ),
-        (
-            greeting["capabilities"].is_object(),
-            "a `capabilities` object",
-        ),
+        (greeting["capabilities"].is_object(), "a `capabilities` object"),
         (
             identity["name"].is_string() && identity["version"].is_string(),
             "a `serverInfo` with a `name` and a `version`",
@@ -145,14 +140,8 @@ fn one_reply(session: &mut Session) -> Outcome {
     let id = session.ask(session.plain_method(), json!({}))?;
     session.reply(&id, session.subject.patience())?;
     session.sync()?;
-    if session
-        .unasked
-        .iter()
-        .any(|unasked| unasked.id.as_ref() == Some(&id))
-    {
-        return session
-            .fault("the server answered one request twice")
-            .stop();
+    if session.unasked.iter().any(|unasked| unasked.id.as_ref() == Some(&id)) {
+        return session.fault("the server answered one request twice").stop();
     }
     Ok(())
 }
@@ -169,11 +158,9 @@ fn notifications(session: &mut Session) -> Outcome {
     }
     session.linger(SETTLE, |session| !session.unasked.is_empty())?;
     match session.unasked.first() {
-        Some(answer) => Fault::new(
-            "the server answered a notification",
-            answer.transcript.traffic(),
-        )
-        .stop(),
+        Some(answer) => {
+            Fault::new("the server answered a notification", answer.transcript.traffic()).stop()
+        }
         None => Ok(()),
     }
 }

@@ -149,10 +149,7 @@ fn split_writes(session: &mut Session) -> Outcome {
     let id = Id::text("한글 🙂");
     let line = session.plain_line(&id) + "\n";
     session.note(Direction::Sent, line.trim_end().as_bytes());
-    session.note(
-        Direction::Event,
-        b"(in pieces, with each character of the id cut apart)",
-    );
+    session.note(Direction::Event, b"(in pieces, with each character of the id cut apart)");
     for piece in line.as_bytes().split_inclusive(|byte| !byte.is_ascii()) {
         session.write(piece)?;
         thread::sleep(Duration::from_millis(10));
@@ -170,18 +167,13 @@ fn json_spelling(session: &mut Session) -> Outcome {
     session.begin("a request with spaces, escapes and its members in another order");
     let id = session.new_id();
     session.expect(&id);
-    let method = session
-        .plain_method()
-        .replace('/', r"\/")
-        .replace('i', r"\u0069");
+    let method = session.plain_method().replace('/', r"\/").replace('i', r"\u0069");
     let params = json!({"_meta": session.revision.envelope()});
     session.send(format!(r#" {{ "params" : {params} ,	"m\u0065thod" : "{method}" , "id" : {} , "jsonrpc" : "2.0" }} "#, id.0))?;
     let odd = session.reply_if_any(&id)?;
     let plain = session.request(session.plain_method(), json!({}))?;
     if odd.is_none_or(|odd| odd.get("error").is_some() != plain.get("error").is_some()) {
-        return session
-            .fault_after("did not serve it like the plain form")
-            .stop();
+        return session.fault_after("did not serve it like the plain form").stop();
     }
     session.begin("a request with a 40-digit number in an unused field");
     let id = session.new_id();
@@ -203,9 +195,7 @@ fn line_separators(session: &mut Session) -> Outcome {
     session.send(line)?;
     session.reply(&id, session.subject.patience())?;
     if String::from_utf8_lossy(&session.last_line).contains(['\u{2028}', '\u{2029}']) {
-        return session
-            .fault("a reply holds U+2028 or U+2029 unescaped")
-            .stop();
+        return session.fault("a reply holds U+2028 or U+2029 unescaped").stop();
     }
     Ok(())
 }
@@ -224,9 +214,7 @@ fn text_of(bytes: usize) -> String {
 
 fn slow_reader(session: &mut Session) -> Outcome {
     session.begin(format!("{BURST} requests at once"));
-    let ids: Vec<Id> = (0..BURST)
-        .map(|n| Id::text(&format!("{n:-<BURST_ID_BYTES$}")))
-        .collect();
+    let ids: Vec<Id> = (0..BURST).map(|n| Id::text(&format!("{n:-<BURST_ID_BYTES$}"))).collect();
     let burst = ids.iter().map(|id| session.plain_line(id) + "\n").join("");
     let event = format!(
         "({BURST} requests with long ids sent, and nothing read for {} ms)",
@@ -235,9 +223,7 @@ fn slow_reader(session: &mut Session) -> Outcome {
     session.note(Direction::Event, event.as_bytes());
     // What the server does not take now goes out while we read.
     let began = Instant::now();
-    let _ = session
-        .connection
-        .send_unread(burst.as_bytes(), READER_PAUSE);
+    let _ = session.connection.send_unread(burst.as_bytes(), READER_PAUSE);
     thread::sleep(READER_PAUSE.saturating_sub(began.elapsed()));
 
     let missing = |session: &Session| ids.iter().filter(|id| !session.has_reply(id)).count();
@@ -254,9 +240,7 @@ fn slow_reader(session: &mut Session) -> Outcome {
         })? && missing(session) == left
         {
             session.spent = true;
-            return session
-                .fault_after(&format!("left {left} of them unanswered"))
-                .stop();
+            return session.fault_after(&format!("left {left} of them unanswered")).stop();
         }
     }
     Ok(())
@@ -269,17 +253,9 @@ fn survives(session: &mut Session, trial: String, line: impl AsRef<[u8]>) -> Out
 }
 
 fn junk(session: &mut Session) -> Outcome {
-    [
-        "oops",
-        "[]",
-        "{}",
-        "null",
-        r#"{"jsonrpc":"2.0","meth"#,
-        "\0\0",
-        "Content-Length: 40",
-    ]
-    .into_iter()
-    .try_for_each(|line| survives(session, format!("the line `{line}`"), line))
+    ["oops", "[]", "{}", "null", r#"{"jsonrpc":"2.0","meth"#, "\0\0", "Content-Length: 40"]
+        .into_iter()
+        .try_for_each(|line| survives(session, format!("the line `{line}`"), line))
 }
 
 fn blank_lines(session: &mut Session) -> Outcome {
@@ -287,10 +263,8 @@ fn blank_lines(session: &mut Session) -> Outcome {
 }
 
 fn bad_text(session: &mut Session) -> Outcome {
-    let texts: [(&str, &[u8]); 2] = [
-        ("half a surrogate pair", br#""\ud83d""#),
-        ("a Latin-1 byte", b"\"caf\xe9\""),
-    ];
+    let texts: [(&str, &[u8]); 2] =
+        [("half a surrogate pair", br#""\ud83d""#), ("a Latin-1 byte", b"\"caf\xe9\"")];
     texts.into_iter().try_for_each(|(what, text)| {
         session.begin(format!("a request with {what} in a string"));
         let id = session.new_id();

@@ -137,11 +137,8 @@ fn full_stderr(session: &mut Session) -> Outcome {
         drain_stderr: false,
         ..session.subject.launch.clone()
     };
-    let mut unread = opening::complete(Session::spawn_as(
-        session.subject,
-        session.revision,
-        &launch,
-    )?)?;
+    let mut unread =
+        opening::complete(Session::spawn_as(session.subject, session.revision, &launch)?)?;
     let began = Instant::now();
     unread.begin("many requests with its stderr unread");
     for _ in 0..(STDERR_ROOM / for_each).min(MOST_REQUESTS) {
@@ -168,9 +165,7 @@ fn wait_exit(session: &mut Session) -> Outcome<ExitStatus> {
             return Ok(status);
         }
     }
-    session
-        .fault_after(&format!("was still running {patience:?} later"))
-        .stop()
+    session.fault_after(&format!("was still running {patience:?} later")).stop()
 }
 
 fn eof_exit(session: &mut Session) -> Outcome {
@@ -196,11 +191,7 @@ fn answers_after_the_end(session: &mut Session, ids: &[Id]) -> Outcome {
     match session.listen(session.subject.timeout, |session| missing(session) == 0) {
         Ok(()) => Ok(()),
         Err(_) => session
-            .fault_after(&format!(
-                "left {} of {} unanswered",
-                missing(session),
-                ids.len()
-            ))
+            .fault_after(&format!("left {} of {} unanswered", missing(session), ids.len()))
             .stop(),
     }
 }
@@ -208,11 +199,7 @@ fn answers_after_the_end(session: &mut Session, ids: &[Id]) -> Outcome {
 fn eof_replies(session: &mut Session) -> Outcome {
     session.begin("requests that were followed at once by the end of input");
     let plain = (session.plain_method(), json!({}));
-    let call = session
-        .subject
-        .call
-        .clone()
-        .map(|call| ("tools/call", call));
+    let call = session.subject.call.clone().map(|call| ("tools/call", call));
     let requests = [plain.clone(), plain].into_iter().chain(call);
     let (ids, lines): (Vec<Id>, Vec<String>) = requests
         .map(|(method, params)| {
@@ -251,11 +238,7 @@ fn closed_stdout(session: &mut Session) -> Outcome {
 /// The reply to a fresh server's first request, or `None` if it answers only a second one.
 fn first_reply(session: &mut Session, id: &Id) -> Outcome<Option<Value>> {
     let second = session.new_id();
-    let method = if session.revision.is_modern() {
-        "server/discover"
-    } else {
-        "ping"
-    };
+    let method = if session.revision.is_modern() { "server/discover" } else { "ping" };
     let line = session.line(&second, method, json!({}));
     session.send(line)?;
     if let Err(error) =
@@ -300,10 +283,7 @@ fn version_offer(session: &mut Session) -> Outcome {
 
 fn fallback(session: &mut Session) -> Outcome {
     session.begin("`server/discover` and then `initialize`");
-    let (probe, params) = (
-        session.new_id(),
-        json!({"_meta": Revision::MODERN.envelope()}),
-    );
+    let (probe, params) = (session.new_id(), json!({"_meta": Revision::MODERN.envelope()}));
     let line = session.line(&probe, "server/discover", params);
     session.send(line)?;
     match initialize(session, &Revision::LEGACY.to_string())?.get("result") {

@@ -50,15 +50,9 @@ pub enum How {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Spec> {
-    [
-        basics::CHECKS,
-        protocol::CHECKS,
-        tools::CHECKS,
-        bytes::CHECKS,
-        lifetime::CHECKS,
-    ]
-    .into_iter()
-    .flatten()
+    [basics::CHECKS, protocol::CHECKS, tools::CHECKS, bytes::CHECKS, lifetime::CHECKS]
+        .into_iter()
+        .flatten()
 }
 
 pub fn find(id: &str) -> Option<&'static Spec> {
@@ -73,11 +67,7 @@ mod tests {
     fn a_check_needs_only_earlier_ones() {
         let mut earlier = Vec::new();
         for spec in all() {
-            assert!(
-                spec.needs.iter().all(|id| earlier.contains(id)),
-                "{}",
-                spec.id
-            );
+            assert!(spec.needs.iter().all(|id| earlier.contains(id)), "{}", spec.id);
             assert!(!earlier.contains(&spec.id), "{}", spec.id);
             earlier.push(spec.id);
         }

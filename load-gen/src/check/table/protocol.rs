@@ -108,10 +108,7 @@ pub const CHECKS: &[Spec] = &[
 fn ids(session: &mut Session) -> Outcome {
     let numbers = ["0", "-1", "9007199254740991"].map(|number| Id(number.to_owned()));
     let strings = ["0", "", "a \"b\"\\c/\n"].map(Id::text);
-    numbers
-        .iter()
-        .chain(&strings)
-        .try_for_each(|id| echoes(session, id))
+    numbers.iter().chain(&strings).try_for_each(|id| echoes(session, id))
 }
 
 fn large_ids(session: &mut Session) -> Outcome {
@@ -127,11 +124,7 @@ fn echoes(session: &mut Session, id: &Id) -> Outcome {
     if session.reply_if_any(id)?.is_some() {
         return Ok(());
     }
-    let detail = match session
-        .unasked
-        .iter()
-        .find_map(|unasked| unasked.id.as_ref())
-    {
+    let detail = match session.unasked.iter().find_map(|unasked| unasked.id.as_ref()) {
         Some(other) => format!("the id {} came back as {}", id.0, quote(other.0.as_bytes())),
         None => format!("a request with the id {} got no answer under that id", id.0),
     };
@@ -147,10 +140,7 @@ fn duplicate_ids(session: &mut Session) -> Outcome {
     // The second answer must not be taken for one to the next check.
     session
         .linger(SETTLE, |session| {
-            session
-                .unasked
-                .iter()
-                .any(|unasked| unasked.id.as_ref() == Some(&id))
+            session.unasked.iter().any(|unasked| unasked.id.as_ref() == Some(&id))
         })
         .map(drop)
 }
@@ -159,24 +149,19 @@ fn unknown_method(session: &mut Session) -> Outcome {
     session.begin("a request for an unknown method");
     let id = session.ask("linewire/unknown", json!({}))?;
     let Some(reply) = session.reply_if_any(&id)? else {
-        return session
-            .fault("a request for an unknown method got no answer")
-            .stop();
+        return session.fault("a request for an unknown method got no answer").stop();
     };
     match reply["error"]["code"].as_i64() {
         Some(METHOD_NOT_FOUND) => Ok(()),
         // An error of the wrong shape is a finding of its own.
         None if reply.get("error").is_some() => Ok(()),
         Some(code) => session
-            .fault(format!(
-                "an unknown method was refused with {code}, not -32601"
-            ))
+            .fault(format!("an unknown method was refused with {code}, not -32601"))
             .mild()
             .stop(),
-        None => session
-            .fault("an unknown method was answered as if it had succeeded")
-            .mild()
-            .stop(),
+        None => {
+            session.fault("an unknown method was answered as if it had succeeded").mild().stop()
+        }
     }
 }
 
@@ -198,10 +183,7 @@ fn stray_responses(session: &mut Session) -> Outcome {
     session.sync()?;
     let ours = |id: &Id| id.0.starts_with("42424");
     if session.linger(SETTLE, |session| {
-        session
-            .unasked
-            .iter()
-            .any(|unasked| unasked.id.as_ref().is_none_or(ours))
+        session.unasked.iter().any(|unasked| unasked.id.as_ref().is_none_or(ours))
     })? {
         return session.fault("the server answered a response").stop();
     }
@@ -215,9 +197,7 @@ fn invalid_request(session: &mut Session) -> Outcome {
     session.send(format!(r#"{{"jsonrpc":"2.0","id":{},"method":5}}"#, id.0))?;
     match session.reply_if_any(&id)? {
         Some(reply) if reply.get("error").is_some() => Ok(()),
-        _ => session
-            .fault("a request whose method is a number got no error under its id")
-            .stop(),
+        _ => session.fault("a request whose method is a number got no error under its id").stop(),
     }
 }
 
@@ -231,14 +211,8 @@ fn discover(session: &mut Session) -> Outcome {
         let required = [
             (result["resultType"] == "complete", "resultType"),
             (result["ttlMs"].is_u64(), "ttlMs"),
-            (
-                result["cacheScope"] == "public" || result["cacheScope"] == "private",
-                "cacheScope",
-            ),
-            (
-                method != "server/discover" || result["capabilities"].is_object(),
-                "capabilities",
-            ),
+            (result["cacheScope"] == "public" || result["cacheScope"] == "private", "cacheScope"),
+            (method != "server/discover" || result["capabilities"].is_object(), "capabilities"),
         ];
         if let Some((_, member)) = required.into_iter().find(|(valid, _)| !valid) {
             return session
@@ -256,29 +230,16 @@ fn envelope(session: &mut Session) -> Outcome {
     let no_capabilities = naming(session.revision.as_str());
 
     for (trial, meta, code) in [
-        (
-            "a request in an unknown revision",
-            unknown_version,
-            UNSUPPORTED_VERSION,
-        ),
-        (
-            "a request without the client's capabilities",
-            no_capabilities,
-            INVALID_PARAMS,
-        ),
+        ("a request in an unknown revision", unknown_version, UNSUPPORTED_VERSION),
+        ("a request without the client's capabilities", no_capabilities, INVALID_PARAMS),
     ] {
         session.begin(trial);
         let id = session.new_id();
         let line = session.bare_line(&id, session.plain_method(), &json!({"_meta": meta}));
         session.send(line)?;
-        if session
-            .reply_if_any(&id)?
-            .is_none_or(|reply| reply["error"]["code"] != code)
-        {
+        if session.reply_if_any(&id)?.is_none_or(|reply| reply["error"]["code"] != code) {
             return session
-                .fault(format!(
-                    "{trial}, sent after valid ones, was not refused with {code}"
-                ))
+                .fault(format!("{trial}, sent after valid ones, was not refused with {code}"))
                 .stop();
         }
     }

@@ -123,9 +123,7 @@ fn tools_list(session: &mut Session) -> Outcome {
         let tools = match reply["result"]["tools"].as_array() {
             Some(tools) => tools.as_slice(),
             None if declared => {
-                return session
-                    .fault("`tools/list` did not return a `tools` list")
-                    .stop();
+                return session.fault("`tools/list` did not return a `tools` list").stop();
             }
             None => &[],
         };
@@ -155,9 +153,8 @@ fn tools_list(session: &mut Session) -> Outcome {
             None => return find_named_tool(session, &names),
         }
     }
-    let fault = session.fault(format!(
-        "`tools/list` still had a `nextCursor` after {MOST_PAGES} pages"
-    ));
+    let fault =
+        session.fault(format!("`tools/list` still had a `nextCursor` after {MOST_PAGES} pages"));
     fault
         .fix("Leave `nextCursor` out of the last page. An empty string is a cursor too.")
         .mild()
@@ -165,12 +162,7 @@ fn tools_list(session: &mut Session) -> Outcome {
 }
 
 fn find_named_tool(session: &Session, names: &[String]) -> Outcome {
-    match session
-        .subject
-        .call
-        .as_ref()
-        .and_then(|call| call["name"].as_str())
-    {
+    match session.subject.call.as_ref().and_then(|call| call["name"].as_str()) {
         Some(named) if !names.iter().any(|name| name == named) => Err(Stop::Usage(format!(
             "the server has no tool `{named}`; give --tool one of these: [{}]",
             names.iter().map(|name| quote(name.as_bytes())).join(", ")
@@ -197,14 +189,9 @@ fn is_refusal(reply: &Value) -> bool {
 fn complaint(reply: &Value) -> String {
     let error = &reply["error"];
     let blocks = reply["result"]["content"].as_array().into_iter().flatten();
-    let texts = blocks
-        .map(|block| &block["text"])
-        .chain([&error["message"]]);
+    let texts = blocks.map(|block| &block["text"]).chain([&error["message"]]);
     let data = error.get("data").map(Value::to_string);
-    texts
-        .filter_map(Value::as_str)
-        .chain(data.as_deref())
-        .join(" ")
+    texts.filter_map(Value::as_str).chain(data.as_deref()).join(" ")
 }
 
 fn tool_call(session: &mut Session) -> Outcome {
@@ -228,9 +215,7 @@ fn tool_call(session: &mut Session) -> Outcome {
             .mild()
             .stop();
     }
-    let unfinished = result["resultType"]
-        .as_str()
-        .is_some_and(|kind| kind != "complete");
+    let unfinished = result["resultType"].as_str().is_some_and(|kind| kind != "complete");
     let typed = |blocks: &Vec<Value>| blocks.iter().all(|block| block["type"].is_string());
     if !unfinished && !result["content"].as_array().is_some_and(typed) {
         return session
@@ -241,16 +226,10 @@ fn tool_call(session: &mut Session) -> Outcome {
 }
 
 fn judge_progress(session: &mut Session) {
-    let amounts = session
-        .progress
-        .iter()
-        .map(|(params, _)| params["progress"].as_f64());
+    let amounts = session.progress.iter().map(|(params, _)| params["progress"].as_f64());
     let flaw = if session.progress.iter().any(|(_, running)| !running) {
         "progress came after the reply, or under another token"
-    } else if amounts
-        .tuple_windows()
-        .any(|(before, after)| after <= before)
-    {
+    } else if amounts.tuple_windows().any(|(before, after)| after <= before) {
         "progress did not rise from one notification to the next"
     } else {
         return;
@@ -266,11 +245,7 @@ fn overlap(session: &mut Session) -> Outcome<(Duration, bool)> {
     let quick = session.linger(HEAD_START, |session| session.has_reply(&call))?;
     let other = session.ask(session.plain_method(), json!({}))?;
     session.linger(session.subject.timeout, |session| session.has_reply(&call))?;
-    let took = if quick {
-        Duration::ZERO
-    } else {
-        began.elapsed()
-    };
+    let took = if quick { Duration::ZERO } else { began.elapsed() };
     let overtook = session.has_reply(&other);
     if session.reply_if_any(&other)?.is_none() {
         return session
@@ -293,9 +268,7 @@ fn head_of_line(session: &mut Session) -> Outcome {
             (_, false) => {}
         }
     }
-    session
-        .fault("a request had to wait until the tool had finished")
-        .stop()
+    session.fault("a request had to wait until the tool had finished").stop()
 }
 
 fn cancellation(session: &mut Session) -> Outcome {
@@ -317,9 +290,7 @@ fn cancellation(session: &mut Session) -> Outcome {
     if !session.is_awaited(&call)
         || session.linger(took + SLOW_ENOUGH, |session| session.has_reply(&call))?
     {
-        return session
-            .fault("the server answered a call that had been cancelled")
-            .stop();
+        return session.fault("the server answered a call that had been cancelled").stop();
     }
     Ok(())
 }
@@ -340,13 +311,9 @@ fn bad_arguments(session: &mut Session) -> Outcome {
     let said = complaint(&reply);
     let mut words = said.split(|c: char| !c.is_alphanumeric() && !name.contains(c));
     if !is_refusal(&reply) {
-        session
-            .fault(format!("the tool accepted an object as `{name}`"))
-            .stop()
+        session.fault(format!("the tool accepted an object as `{name}`")).stop()
     } else if !words.any(|word| word == name) {
-        session
-            .fault(format!("the error for a wrong type does not name `{name}`"))
-            .stop()
+        session.fault(format!("the error for a wrong type does not name `{name}`")).stop()
     } else {
         Ok(())
     }
@@ -354,18 +321,11 @@ fn bad_arguments(session: &mut Session) -> Outcome {
 
 fn unknown_tool(session: &mut Session) -> Outcome {
     session.begin("a call of an unknown tool");
-    let id = session.ask(
-        "tools/call",
-        json!({"name": "linewire-no-such-tool", "arguments": {}}),
-    )?;
+    let id =
+        session.ask("tools/call", json!({"name": "linewire-no-such-tool", "arguments": {}}))?;
     match session.reply_if_any(&id)? {
         Some(reply) if is_refusal(&reply) => Ok(()),
-        Some(_) => session
-            .fault("a call of an unknown tool succeeded")
-            .mild()
-            .stop(),
-        None => session
-            .fault("a call of an unknown tool got no answer")
-            .stop(),
+        Some(_) => session.fault("a call of an unknown tool succeeded").mild().stop(),
+        None => session.fault("a call of an unknown tool got no answer").stop(),
     }
 }

@@ -66,10 +66,7 @@ impl Default for Pace {
 impl Pace {
     /// How many threads drive `clients`.
     pub fn threads_for(&self, clients: usize) -> usize {
-        self.threads
-            .map_or(cores() / 2, NonZero::get)
-            .min(clients)
-            .max(1)
+        self.threads.map_or(cores() / 2, NonZero::get).min(clients).max(1)
     }
 }
 
@@ -100,12 +97,7 @@ pub fn drive(
     mut on_tick: impl FnMut(Progress),
 ) -> anyhow::Result<Measurement> {
     let clients = fleet.connections.len();
-    let plan = Plan::new(
-        workload.script(fleet.revision()),
-        workload.steps.len(),
-        pace,
-        clients,
-    );
+    let plan = Plan::new(workload.script(fleet.revision()), workload.steps.len(), pace, clients);
     let counters = Counters::default();
 
     let threads = pace.threads_for(clients);
@@ -113,12 +105,9 @@ pub fn drive(
     for (client, connection) in fleet.connections.iter_mut().enumerate() {
         shares[client % threads].push((client, connection));
     }
-    let workers = shares
-        .into_iter()
-        .map(|share| Worker::new(&plan, &counters, share));
-    let workers: Vec<_> = workers
-        .collect::<Result<_, _>>()
-        .context("cannot watch the servers' streams")?;
+    let workers = shares.into_iter().map(|share| Worker::new(&plan, &counters, share));
+    let workers: Vec<_> =
+        workers.collect::<Result<_, _>>().context("cannot watch the servers' streams")?;
 
     let epoch = Instant::now();
     thread::scope(|scope| {
@@ -146,9 +135,7 @@ pub fn drive(
 
         let mut total = plan.tally();
         for handle in handles {
-            let tally = handle
-                .join()
-                .unwrap_or_else(|panic| panic::resume_unwind(panic));
+            let tally = handle.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
             total.merge(tally.context("cannot wait for the servers")?);
         }
         Ok(total.into_measurement(&workload.steps))

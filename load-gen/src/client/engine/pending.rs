@@ -29,12 +29,7 @@ pub(super) struct Pending {
 
 impl Pending {
     pub fn new(first_id: u64) -> Self {
-        Self {
-            ring: VecDeque::new(),
-            first_id,
-            stragglers: BTreeMap::new(),
-            len: 0,
-        }
+        Self { ring: VecDeque::new(), first_id, stragglers: BTreeMap::new(), len: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -60,10 +55,7 @@ impl Pending {
     }
 
     pub fn oldest(&self) -> Option<(u64, Request)> {
-        let straggler = self
-            .stragglers
-            .first_key_value()
-            .map(|(&id, &request)| (id, request));
+        let straggler = self.stragglers.first_key_value().map(|(&id, &request)| (id, request));
         straggler.or_else(|| Some((self.first_id, (*self.ring.front()?)?)))
     }
 
@@ -93,10 +85,7 @@ mod tests {
 
     #[test]
     fn a_request_that_hangs_is_kept_in_bounded_memory() {
-        let request = |due| Request {
-            due,
-            ..Request::default()
-        };
+        let request = |due| Request { due, ..Request::default() };
         let mut pending = Pending::new(5);
         pending.push(request(5));
         for id in 6..100_000 {

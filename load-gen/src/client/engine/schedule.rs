@@ -31,12 +31,7 @@ impl Schedule {
             Arrivals::Even => client as f64 / clients as f64,
             Arrivals::Poisson => exponential(&mut random),
         };
-        Self {
-            arrivals,
-            gap: 1e9 * clients as f64 / rate,
-            position,
-            random,
-        }
+        Self { arrivals, gap: 1e9 * clients as f64 / rate, position, random }
     }
 
     pub fn due(&self) -> Nanos {
@@ -76,9 +71,7 @@ mod tests {
     #[test]
     fn even_clients_take_turns_and_never_drift() {
         let first_two = |client| {
-            times(Schedule::new(1e6, Arrivals::Even, client, 2))
-                .take(2)
-                .collect::<Vec<_>>()
+            times(Schedule::new(1e6, Arrivals::Even, client, 2)).take(2).collect::<Vec<_>>()
         };
         assert_eq!([first_two(0), first_two(1)], [[0, 2000], [1000, 3000]]);
         assert_eq!(
@@ -91,25 +84,15 @@ mod tests {
     fn counting_agrees_with_stepping() {
         let schedule = || Schedule::new(700.0, Arrivals::Even, 2, 7);
         let window = 1_000_000_000..3_000_000_000;
-        let stepped = times(schedule())
-            .take(1000)
-            .filter(|due| window.contains(due))
-            .count();
-        assert_eq!(
-            (schedule().count(window.start, window.end), stepped),
-            (200, 200)
-        );
+        let stepped = times(schedule()).take(1000).filter(|due| window.contains(due)).count();
+        assert_eq!((schedule().count(window.start, window.end), stepped), (200, 200));
     }
 
     #[test]
     fn poisson_gaps_are_exponential_about_the_mean() {
-        let due: Vec<_> = times(Schedule::new(1000.0, Arrivals::Poisson, 0, 1))
-            .take(100_001)
-            .collect();
-        let long = due
-            .windows(2)
-            .filter(|pair| pair[1] - pair[0] > 1_000_000)
-            .count();
+        let due: Vec<_> =
+            times(Schedule::new(1000.0, Arrivals::Poisson, 0, 1)).take(100_001).collect();
+        let long = due.windows(2).filter(|pair| pair[1] - pair[0] > 1_000_000).count();
         assert!((99.0..101.0).contains(&(due[100_000] as f64 / 1e9)));
         // 1/e of them are longer than the mean.
         assert!((36_000..37_600).contains(&long), "{long}");

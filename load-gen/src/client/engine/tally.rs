@@ -123,13 +123,7 @@ impl Tally {
             window,
             steps: vec![(Requests::default(), histogram(3)); steps],
             interval: length.div_ceil(count),
-            intervals: vec![
-                Interval {
-                    failed: 0,
-                    latency: histogram(2)
-                };
-                count as usize
-            ],
+            intervals: vec![Interval { failed: 0, latency: histogram(2) }; count as usize],
             current: (0, 0..0),
             last_success: 0,
             errors: BTreeMap::new(),
@@ -229,32 +223,19 @@ impl Tally {
     }
 
     pub fn into_measurement(self, names: &[String]) -> Measurement {
-        let mut requests = Requests {
-            unsent: self.unsent,
-            ..Requests::default()
-        };
+        let mut requests = Requests { unsent: self.unsent, ..Requests::default() };
         let mut latency = histogram(3);
         for step in &self.steps {
             add_requests(&mut requests, &step.0);
             add(&mut latency, &step.1);
         }
-        let measured = self
-            .ended
-            .min(self.window.end)
-            .saturating_sub(self.window.start);
+        let measured = self.ended.min(self.window.end).saturating_sub(self.window.start);
         let timeline = self.timeline(measured);
 
         // Both are rates that the server truly kept up. The first misses the requests that the end
         // cuts off, which matters when they are slow; the second suffers from one straggler.
-        let in_time = self
-            .intervals
-            .iter()
-            .map(|interval| interval.latency.len())
-            .sum();
-        let until_the_last = self
-            .last_success
-            .saturating_sub(self.window.start)
-            .max(measured);
+        let in_time = self.intervals.iter().map(|interval| interval.latency.len()).sum();
+        let until_the_last = self.last_success.saturating_sub(self.window.start).max(measured);
         let throughput = per_second(in_time, measured).max(per_second(requests.ok, until_the_last));
 
         let steps = names.iter().cloned().zip(self.steps);
@@ -265,11 +246,7 @@ impl Tally {
             elapsed: Duration::from_nanos(self.ended),
             throughput,
             steps: steps
-                .map(|(name, (requests, latency))| StepFigures {
-                    name,
-                    requests,
-                    latency,
-                })
+                .map(|(name, (requests, latency))| StepFigures { name, requests, latency })
                 .collect(),
             timeline,
             errors: self.errors,
@@ -314,11 +291,9 @@ impl Measurement {
         }
         self.measured += later.measured;
         self.elapsed = self.elapsed.saturating_add(later.elapsed);
-        self.timeline
-            .extend(later.timeline.iter().map(|moment| Moment {
-                at_s: before + moment.at_s,
-                ..*moment
-            }));
+        self.timeline.extend(
+            later.timeline.iter().map(|moment| Moment { at_s: before + moment.at_s, ..*moment }),
+        );
         add_requests(&mut self.requests, &later.requests);
         add(&mut self.latency, &later.latency);
         for (sum, part) in self.steps.iter_mut().zip(&later.steps) {
@@ -340,22 +315,12 @@ impl Measurement {
 }
 
 fn per_second(count: u64, time: Nanos) -> f64 {
-    if time == 0 {
-        0.0
-    } else {
-        count as f64 * 1e9 / time as f64
-    }
+    if time == 0 { 0.0 } else { count as f64 * 1e9 / time as f64 }
 }
 
 fn count_error(errors: &mut BTreeMap<String, u64>, message: String, count: u64) {
     let has_room = errors.len() < MOST_MESSAGES || errors.contains_key(&message);
-    *errors
-        .entry(if has_room {
-            message
-        } else {
-            OTHER_MESSAGES.into()
-        })
-        .or_default() += count;
+    *errors.entry(if has_room { message } else { OTHER_MESSAGES.into() }).or_default() += count;
 }
 
 fn add_requests(sum: &mut Requests, part: &Requests) {

@@ -24,12 +24,7 @@ pub(super) struct Waiter {
 
 impl Waiter {
     pub fn new(has_own_core: bool) -> io::Result<Self> {
-        Ok(Self {
-            poll: Poll::new()?,
-            has_own_core,
-            expects_soon: false,
-            polled: Duration::ZERO,
-        })
+        Ok(Self { poll: Poll::new()?, has_own_core, expects_soon: false, polled: Duration::ZERO })
     }
 
     pub fn registry(&self) -> &Registry {

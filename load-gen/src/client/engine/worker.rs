@@ -96,11 +96,7 @@ impl<'a> Worker<'a> {
             waiter,
             readable: Vec::new(),
             alarms: BinaryHeap::new(),
-            first_batch: if plan.has_spare_cores {
-                SMALLEST_BATCH
-            } else {
-                LARGEST_BATCH
-            },
+            first_batch: if plan.has_spare_cores { SMALLEST_BATCH } else { LARGEST_BATCH },
             epoch: Instant::now(),
             interrupted_at: None,
         })
@@ -212,9 +208,7 @@ impl<'a> Worker<'a> {
     fn handle_lines(&mut self, index: usize, now: Nanos) -> io::Result<()> {
         let mut batch = self.first_batch;
         loop {
-            let has_more = self.lanes[index]
-                .session
-                .receive(now, batch, &mut self.desk);
+            let has_more = self.lanes[index].session.receive(now, batch, &mut self.desk);
             batch = LARGEST_BATCH.min(batch * 2);
             self.send(index, now, false)?;
             if !has_more {

@@ -57,10 +57,7 @@ impl WorkloadArgs {
     pub fn workload(&self, servers: &[Launch]) -> anyhow::Result<Workload> {
         let mut workload = if let Some(tool) = &self.tool {
             let params = json(self.args.as_deref()).and_then(|args| Params::tool(tool, &args));
-            Workload::single(Call::new(
-                "tools/call",
-                params.context("cannot use --args")?,
-            ))
+            Workload::single(Call::new("tools/call", params.context("cannot use --args")?))
         } else if let Some(method) = &self.method {
             let params = json(self.params.as_deref()).and_then(|params| Params::parse(&params));
             Workload::single(Call::new(method, params.context("cannot use --params")?))
@@ -68,12 +65,8 @@ impl WorkloadArgs {
             scenario::parse(&text::read(path, MAX_FILE_BYTES)?, &file_name(path))
                 .with_context(|| format!("cannot use the scenario {}", path.display()))?
         } else if let Some(path) = &self.replay {
-            replay::parse(
-                &text::read(path, replay::MAX_BYTES)?,
-                &file_name(path),
-                self.pauses,
-            )
-            .with_context(|| format!("cannot replay {}", path.display()))?
+            replay::parse(&text::read(path, replay::MAX_BYTES)?, &file_name(path), self.pauses)
+                .with_context(|| format!("cannot replay {}", path.display()))?
         } else {
             Workload::harmless(servers)?
         };
@@ -93,8 +86,5 @@ fn json(flag: Option<&str>) -> anyhow::Result<String> {
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -72,11 +72,7 @@ pub(super) enum Expect {
 
 impl Call {
     fn new(method: &str, params: Params) -> Self {
-        Self {
-            method: method.to_owned(),
-            params,
-            ..Self::default()
-        }
+        Self { method: method.to_owned(), params, ..Self::default() }
     }
 
     fn tool(&self) -> Option<String> {
@@ -84,10 +80,9 @@ impl Call {
     }
 
     fn label(&self) -> String {
-        self.params.name().map_or_else(
-            || self.method.clone(),
-            |name| format!("{} {name}", self.method),
-        )
+        self.params
+            .name()
+            .map_or_else(|| self.method.clone(), |name| format!("{} {name}", self.method))
     }
 }
 
@@ -120,10 +115,7 @@ impl Workload {
     /// no list is let through.
     pub fn verify(&self, connection: &mut Connection, timeout: Duration) -> anyhow::Result<()> {
         let fixed = |name: &String| !name.contains("${");
-        let calls = self
-            .calls
-            .iter()
-            .filter(|call| call.expect == Expect::Result);
+        let calls = self.calls.iter().filter(|call| call.expect == Expect::Result);
         let wanted: BTreeSet<_> = calls.filter_map(Call::tool).filter(fixed).collect();
         if wanted.is_empty() {
             return Ok(());
@@ -146,16 +138,8 @@ impl Workload {
         } else {
             String::new()
         };
-        let more = if tools.len() > TOOLS_SHOWN {
-            ", and more"
-        } else {
-            ""
-        };
-        let listed = tools
-            .iter()
-            .take(TOOLS_SHOWN)
-            .map(|tool| text::printable(tool))
-            .join(", ");
+        let more = if tools.len() > TOOLS_SHOWN { ", and more" } else { "" };
+        let listed = tools.iter().take(TOOLS_SHOWN).map(|tool| text::printable(tool)).join(", ");
         bail!("the server has no tool `{missing}`{guess}; its tools are: {listed}{more}")
     }
 
@@ -180,12 +164,7 @@ fn list_tools(connection: &mut Connection, timeout: Duration) -> Option<Vec<Stri
     for _ in 0..MAX_TOOL_PAGES {
         let reply = connection.request("tools/list", params, timeout).ok()?;
         let tools = reply["result"]["tools"].as_array()?;
-        names.extend(
-            tools
-                .iter()
-                .filter_map(|tool| tool["name"].as_str())
-                .map(str::to_owned),
-        );
+        names.extend(tools.iter().filter_map(|tool| tool["name"].as_str()).map(str::to_owned));
         match reply["result"]["nextCursor"].as_str() {
             Some(cursor) => params = json!({"cursor": cursor}),
             None => return Some(names),

@@ -27,14 +27,8 @@ struct Message<'a> {
 }
 
 pub(super) fn parse(text: &str, file_name: &str, pauses: bool) -> anyhow::Result<Workload> {
-    let mut lines = text
-        .lines()
-        .zip(1..)
-        .filter(|(line, _)| !line.trim().is_empty())
-        .peekable();
-    let header = lines
-        .next()
-        .and_then(|(line, _)| serde_json::from_str(line).ok());
+    let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).peekable();
+    let header = lines.next().and_then(|(line, _)| serde_json::from_str(line).ok());
     let Header { format } =
         header.context("it is not a recording; make one with `linewire record`")?;
     ensure!(
@@ -65,10 +59,7 @@ pub(super) fn parse(text: &str, file_name: &str, pauses: bool) -> anyhow::Result
                 {
                     previous.think = Duration::from_micros(entry.at_us.saturating_sub(replied));
                 }
-                calls.push(Call {
-                    step: step_for(&mut steps, call.label()),
-                    ..call
-                });
+                calls.push(Call { step: step_for(&mut steps, call.label()), ..call });
             }
         }
     }
@@ -98,9 +89,8 @@ fn messages(json: &RawValue) -> Vec<Message<'_>> {
 
 impl Message<'_> {
     fn into_call(self) -> Option<Call> {
-        let method = self
-            .method
-            .filter(|method| self.id.is_some() && !NOT_REPLAYED.contains(&&**method))?;
+        let method =
+            self.method.filter(|method| self.id.is_some() && !NOT_REPLAYED.contains(&&**method))?;
         let params = Params::parse(self.params.map_or("{}", RawValue::get)).ok()?;
         (!RETRY_KEYS.iter().any(|key| params.has(key))).then(|| Call::new(&method, params))
     }
@@ -108,19 +98,12 @@ impl Message<'_> {
 
 /// The index of the step named `label`, which is added if there is room.
 fn step_for(steps: &mut Vec<String>, label: String) -> usize {
-    steps
-        .iter()
-        .position(|step| *step == label)
-        .unwrap_or_else(|| {
-            if steps.len() <= MAX_STEPS {
-                steps.push(if steps.len() < MAX_STEPS {
-                    label
-                } else {
-                    "(all others)".into()
-                });
-            }
-            steps.len() - 1
-        })
+    steps.iter().position(|step| *step == label).unwrap_or_else(|| {
+        if steps.len() <= MAX_STEPS {
+            steps.push(if steps.len() < MAX_STEPS { label } else { "(all others)".into() });
+        }
+        steps.len() - 1
+    })
 }
 
 #[cfg(test)]
@@ -143,11 +126,8 @@ mod tests {
     fn only_the_hosts_own_requests_are_replayed() {
         let workload = parse(RECORDING, "r", true).unwrap();
         assert_eq!(workload.steps, ["tools/list", "tools/call a"]);
-        let calls: Vec<_> = workload
-            .calls
-            .iter()
-            .map(|call| (call.step, call.think.as_micros()))
-            .collect();
+        let calls: Vec<_> =
+            workload.calls.iter().map(|call| (call.step, call.think.as_micros())).collect();
         assert_eq!(calls, [(0, 40), (1, 0), (0, 0)]);
         assert!(!parse(RECORDING, "r", false).unwrap().thinks());
     }

@@ -61,10 +61,7 @@ pub(super) fn parse(text: &str, file_name: &str) -> anyhow::Result<Workload> {
         "it has format {format}, and this release reads {FORMAT}; upgrade linewire"
     );
     let Scenario { step: steps, .. } = parse_toml(text)?;
-    ensure!(
-        !steps.is_empty(),
-        "it has no steps; add a [[step]] with a `tool` or a `method`"
-    );
+    ensure!(!steps.is_empty(), "it has no steps; add a [[step]] with a `tool` or a `method`");
     ensure!(
         steps.len() <= MAX_STEPS,
         "it has more than {MAX_STEPS} steps; vary one step with `vars` instead"
@@ -74,19 +71,10 @@ pub(super) fn parse(text: &str, file_name: &str) -> anyhow::Result<Workload> {
     for (index, step) in steps.into_iter().enumerate() {
         let (name, weight) = (step.name.clone(), step.weight.unwrap_or(1.0));
         let number = index + 1;
-        ensure!(
-            weight >= 0.0 && weight.is_finite(),
-            "step {number}: `weight` must be 0 or more"
-        );
-        let call = step
-            .into_call(index)
-            .with_context(|| format!("step {number}"))?;
+        ensure!(weight >= 0.0 && weight.is_finite(), "step {number}: `weight` must be 0 or more");
+        let call = step.into_call(index).with_context(|| format!("step {number}"))?;
         let name = name.unwrap_or_else(|| call.label());
-        names.push(if names.contains(&name) {
-            format!("{name} (step {number})")
-        } else {
-            name
-        });
+        names.push(if names.contains(&name) { format!("{name} (step {number})") } else { name });
         calls.push(call);
         total += weight;
         totals.push(total);
@@ -115,10 +103,7 @@ impl Step {
             }
             _ => bail!("give either `tool` with its `args`, or `method` with its `params`"),
         };
-        let think = self
-            .think
-            .as_deref()
-            .map_or(Ok(Duration::ZERO), humantime::parse_duration);
+        let think = self.think.as_deref().map_or(Ok(Duration::ZERO), humantime::parse_duration);
         let think = think.context("`think` must be a time, such as \"50ms\"")?;
 
         let mut variables = Vec::new();
@@ -137,14 +122,7 @@ impl Step {
             };
             variables.push((name, variable));
         }
-        Ok(Call {
-            step,
-            variables,
-            think,
-            expect: self.expect,
-            progress: self.progress,
-            ..call
-        })
+        Ok(Call { step, variables, think, expect: self.expect, progress: self.progress, ..call })
     }
 }
 
@@ -172,26 +150,17 @@ mod tests {
     fn steps_are_drawn_by_weight() {
         let text = "[[step]]\ntool = 'a'\nweight = 3\n[[step]]\ntool = 'a'\nweight = 0\n[[step]]\nmethod = 'ping'";
         let workload = parse(text, "mix.toml").unwrap();
-        assert_eq!(
-            workload.steps,
-            ["tools/call a", "tools/call a (step 2)", "ping"]
-        );
+        assert_eq!(workload.steps, ["tools/call a", "tools/call a (step 2)", "ping"]);
         let (script, mut draw, mut counts) =
             (workload.script(Revision::LEGACY), Draw::new(0, 1), [0; 3]);
         (0..40_000).for_each(|_| counts[script.pick(&mut draw)] += 1);
-        assert!(
-            (29_500..30_500).contains(&counts[0]) && counts[1] == 0,
-            "{counts:?}"
-        );
+        assert!((29_500..30_500).contains(&counts[0]) && counts[1] == 0, "{counts:?}");
     }
 
     #[test]
     fn a_date_is_sent_as_text() {
         let table: toml::Table = "on = [2027-01-02]".parse().unwrap();
-        assert_eq!(
-            to_json(table.into()).unwrap().to_string(),
-            r#"{"on":["2027-01-02"]}"#
-        );
+        assert_eq!(to_json(table.into()).unwrap().to_string(), r#"{"on":["2027-01-02"]}"#);
     }
 
     #[test]
@@ -199,23 +168,14 @@ mod tests {
         for (text, named) in [
             ("format = 2\nnovelty = 1", "format 2"),
             ("", "no steps"),
-            (
-                "[[step]]\ntool = 'a'\nwieght = 2",
-                "line 3: unknown field `wieght`",
-            ),
+            ("[[step]]\ntool = 'a'\nwieght = 2", "line 3: unknown field `wieght`"),
             ("[[step]]\ntool = 'a'\nmethod = 'b'", "step 1: give either"),
             ("[[step]]\ntool = 'a'\nweight = -1", "0 or more"),
             ("[[step]]\ntool = 'a'\nweight = 0", "every `weight` is 0"),
             ("[[step]]\ntool = 'a'\nthink = 'long'", "such as"),
             ("[[step]]\ntool = 'a'\nargs.x = nan", "JSON has no NaN"),
-            (
-                "[[step]]\ntool = 'a'\nvars.n = 'sequence'",
-                "`n` is not used",
-            ),
-            (
-                "[[step]]\ntool = 'a'\nargs.x = '${n}'\nvars.n.range = [2, 1]",
-                "no values",
-            ),
+            ("[[step]]\ntool = 'a'\nvars.n = 'sequence'", "`n` is not used"),
+            ("[[step]]\ntool = 'a'\nargs.x = '${n}'\nvars.n.range = [2, 1]", "no values"),
         ] {
             let message = format!("{:#}", parse(text, "mix.toml").unwrap_err());
             assert!(message.contains(named), "{message}");

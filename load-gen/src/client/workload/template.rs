@@ -57,27 +57,18 @@ pub(super) struct Params {
 impl Params {
     pub fn parse(json: &str) -> anyhow::Result<Self> {
         let mut members = object(json)?;
-        let meta = members
-            .remove("_meta")
-            .map(|meta| object(meta.get()).context("in `_meta`"));
+        let meta = members.remove("_meta").map(|meta| object(meta.get()).context("in `_meta`"));
         let mut meta = meta.transpose()?.unwrap_or_default();
         let had_progress_token = meta.remove(PROGRESS_TOKEN).is_some();
         let envelope = Revision::MODERN.envelope();
         meta.retain(|key, _| !(key.starts_with(RESERVED) && envelope.contains_key(key)));
-        Ok(Self {
-            members,
-            meta,
-            had_progress_token,
-        })
+        Ok(Self { members, meta, had_progress_token })
     }
 
     /// The parameters of `tools/call`.
     pub fn tool(name: &str, arguments: &str) -> anyhow::Result<Self> {
         object(arguments)?;
-        Self::parse(&format!(
-            r#"{{"name":{},"arguments":{arguments}}}"#,
-            Value::from(name)
-        ))
+        Self::parse(&format!(r#"{{"name":{},"arguments":{arguments}}}"#, Value::from(name)))
     }
 
     /// The tool or prompt that is asked for.
@@ -88,9 +79,7 @@ impl Params {
     /// Everything but `_meta`, without the braces. As from real clients, a tool's name comes first.
     pub fn members_json(&self) -> String {
         let members = self.members.iter().sorted_by_key(|(key, _)| *key != "name");
-        members
-            .map(|(key, value)| member(key, value.get()))
-            .join(",")
+        members.map(|(key, value)| member(key, value.get())).join(",")
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -98,10 +87,7 @@ impl Params {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.members
-            .values()
-            .chain(self.meta.values())
-            .any(|value| value.get().contains(text))
+        self.members.values().chain(self.meta.values()).any(|value| value.get().contains(text))
     }
 }
 
@@ -112,10 +98,7 @@ fn member(key: &str, json: &str) -> String {
 fn object(json: &str) -> anyhow::Result<Members> {
     // Checked apart, as serde's message for a wrong type would quote the value.
     let value: &RawValue = serde_json::from_str(json).context("it is not JSON")?;
-    ensure!(
-        value.get().starts_with('{'),
-        "it must be a JSON object, such as {{\"a\":1}}"
-    );
+    ensure!(value.get().starts_with('{'), "it must be a JSON object, such as {{\"a\":1}}");
     Ok(serde_json::from_str(json)?)
 }
 
@@ -143,12 +126,7 @@ impl Draw {
     /// Seeded by the client's number, so that servers under comparison get the same requests.
     pub fn new(client: usize, clients: usize) -> Self {
         let random = fastrand::Rng::with_seed(client as u64);
-        Self {
-            random,
-            sent: 0,
-            client: client as u64,
-            clients: clients as u64,
-        }
+        Self { random, sent: 0, client: client as u64, clients: clients as u64 }
     }
 }
 
@@ -169,16 +147,8 @@ pub struct Template {
 
 impl Template {
     pub(super) fn new(call: &Call, revision: Revision, ids: Ids) -> Self {
-        let variables = call
-            .variables
-            .iter()
-            .map(|(_, variable)| variable.clone())
-            .collect();
-        let mut template = Self {
-            pieces: Vec::new(),
-            end: String::new(),
-            variables,
-        };
+        let variables = call.variables.iter().map(|(_, variable)| variable.clone()).collect();
+        let mut template = Self { pieces: Vec::new(), end: String::new(), variables };
         template.end += r#"{"jsonrpc":"2.0","id":"#;
         template.push_id(ids);
         template.end += &format!(r#","method":{},"params":{{"#, Value::from(&*call.method));
@@ -189,22 +159,13 @@ impl Template {
             .iter()
             .map(|(key, value)| member(key, &value.to_string()))
             .collect();
-        meta.extend(
-            call.params
-                .meta
-                .iter()
-                .map(|(key, value)| member(key, value.get())),
-        );
+        meta.extend(call.params.meta.iter().map(|(key, value)| member(key, value.get())));
         let progress = call.progress || call.params.had_progress_token;
         meta.extend(progress.then(|| format!(r#""{PROGRESS_TOKEN}":"#)));
 
         template.push_json(&members, call);
         if !meta.is_empty() {
-            template.end += if members.is_empty() {
-                r#""_meta":{"#
-            } else {
-                r#","_meta":{"#
-            };
+            template.end += if members.is_empty() { r#""_meta":{"# } else { r#","_meta":{"# };
             template.push_json(&meta.join(","), call);
             if progress {
                 template.push_id(ids);
@@ -236,10 +197,7 @@ impl Template {
         self.end += parts.next().unwrap_or_default();
         for part in parts {
             let variable = part.split_once('}').and_then(|(name, rest)| {
-                Some((
-                    call.variables.iter().position(|(known, _)| known == name)?,
-                    rest,
-                ))
+                Some((call.variables.iter().position(|(known, _)| known == name)?, rest))
             });
             let Some((index, rest)) = variable else {
                 self.end += &format!("${{{part}");
@@ -247,10 +205,7 @@ impl Template {
             };
             // The whole of a string that is not a key. Quotes inside a string have backslashes.
             let opens = self.end.ends_with('"') && !self.end.ends_with("\\\"");
-            match rest
-                .strip_prefix('"')
-                .filter(|rest| opens && !rest.starts_with(':'))
-            {
+            match rest.strip_prefix('"').filter(|rest| opens && !rest.starts_with(':')) {
                 Some(rest) => {
                     self.end.pop();
                     self.push_hole(Hole::Value(index));
@@ -267,11 +222,7 @@ impl Template {
     /// Appends the request. A variable has one value however often it is used.
     #[inline]
     pub fn render(&self, out: &mut Vec<u8>, id: u64, draw: &mut Draw) {
-        let seed = if self.variables.is_empty() {
-            0
-        } else {
-            draw.random.u64(..)
-        };
+        let seed = if self.variables.is_empty() { 0 } else { draw.random.u64(..) };
         for (text, hole) in &self.pieces {
             out.extend_from_slice(text.as_bytes());
             match *hole {
@@ -332,18 +283,10 @@ mod tests {
     fn meta_joins_the_envelope_the_users_keys_and_a_fresh_progress_token() {
         let given = json!({"_meta": {"trace": 1, "progressToken": 0, "io.modelcontextprotocol/protocolVersion": "old"}});
         let call = Call::new("tools/list", Params::parse(&given.to_string()).unwrap());
-        let request: Value = render(&call, Revision::MODERN, Ids::String)
-            .parse()
-            .unwrap();
+        let request: Value = render(&call, Revision::MODERN, Ids::String).parse().unwrap();
         let mut meta = Revision::MODERN.envelope();
-        meta.extend([
-            ("trace".into(), json!(1)),
-            ("progressToken".into(), json!("r7")),
-        ]);
-        assert_eq!(
-            (&request["id"], &request["params"]),
-            (&json!("r7"), &json!({"_meta": meta}))
-        );
+        meta.extend([("trace".into(), json!(1)), ("progressToken".into(), json!("r7"))]);
+        assert_eq!((&request["id"], &request["params"]), (&json!("r7"), &json!({"_meta": meta})));
     }
 
     #[test]
@@ -354,13 +297,8 @@ mod tests {
             ("k".into(), Variable::Sequence),
             ("w".into(), Variable::OneOf(vec![json!(["\""])])),
         ];
-        let call = Call {
-            variables,
-            ..Call::new("m", Params::parse(&given.to_string()).unwrap())
-        };
-        let request: Value = render(&call, Revision::LEGACY, Ids::Number)
-            .parse()
-            .unwrap();
+        let call = Call { variables, ..Call::new("m", Params::parse(&given.to_string()).unwrap()) };
+        let request: Value = render(&call, Revision::LEGACY, Ids::Number).parse().unwrap();
         let n = request["params"]["n"].as_u64().unwrap();
         assert_eq!(
             request["params"],

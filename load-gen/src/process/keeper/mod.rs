@@ -45,12 +45,7 @@ pub fn supervise() -> Supervision {
 
 impl Drop for Supervision {
     fn drop(&mut self) {
-        if let Some(Keeper {
-            mut process,
-            socket,
-            ..
-        }) = lock().take()
-        {
+        if let Some(Keeper { mut process, socket, .. }) = lock().take() {
             drop(socket);
             let _ = process.wait();
         }
@@ -81,11 +76,7 @@ impl Keeper {
             .process_group(0)
             .spawn()?;
         crate::process::interrupt::catch();
-        Ok(Self {
-            process,
-            socket,
-            servers: HashMap::new(),
-        })
+        Ok(Self { process, socket, servers: HashMap::new() })
     }
 
     fn collect_exits(&mut self) -> io::Result<()> {
@@ -115,9 +106,7 @@ pub(super) fn spawn(order: Order, streams: [BorrowedFd<'_>; 3]) -> io::Result<(u
                 let age = protocol::clock().saturating_sub(at);
                 Ok((pid, Instant::now() - age))
             }
-            Spawned::Failed {
-                errno: Some(errno), ..
-            } => Err(io::Error::from_raw_os_error(errno)),
+            Spawned::Failed { errno: Some(errno), .. } => Err(io::Error::from_raw_os_error(errno)),
             Spawned::Failed { message, .. } => Err(io::Error::other(message)),
         }
     })
@@ -136,10 +125,7 @@ pub(super) fn exit_status(pid: u32) -> Option<ExitStatus> {
 pub(super) fn release(pids: &[u32]) -> Vec<Option<ExitStatus>> {
     let released = with_keeper(|keeper| {
         keeper.collect_exits()?;
-        Ok(pids
-            .iter()
-            .map(|pid| keeper.servers.remove(pid).flatten())
-            .collect())
+        Ok(pids.iter().map(|pid| keeper.servers.remove(pid).flatten()).collect())
     });
     released.unwrap_or_else(|_| vec![None; pids.len()])
 }

@@ -47,9 +47,7 @@ pub(super) type Exits = Vec<(u32, i32)>;
 
 /// The time on a clock that both processes share.
 pub(super) fn clock() -> Duration {
-    clock_gettime(ClockId::Monotonic)
-        .try_into()
-        .unwrap_or_default()
+    clock_gettime(ClockId::Monotonic).try_into().unwrap_or_default()
 }
 
 pub(super) fn send(

@@ -17,10 +17,7 @@ use crate::process::{GRACE, pause, send};
 use crate::usage::ProcessTable;
 
 /// How long an adopted orphan may stay a zombie.
-const REAP_EVERY: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 250_000_000,
-};
+const REAP_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
 
 #[derive(Default)]
 struct Children {
@@ -55,12 +52,9 @@ impl Children {
             }
             match protocol::receive(&socket)? {
                 (Request::Spawn(order), streams) => {
-                    let spawned =
-                        self.spawn(order, streams)
-                            .unwrap_or_else(|error| Spawned::Failed {
-                                errno: error.raw_os_error(),
-                                message: error.to_string(),
-                            });
+                    let spawned = self.spawn(order, streams).unwrap_or_else(|error| {
+                        Spawned::Failed { errno: error.raw_os_error(), message: error.to_string() }
+                    });
                     protocol::send(&socket, &spawned, &[])?;
                 }
                 (Request::Exits, _) => {

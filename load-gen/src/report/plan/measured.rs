@@ -8,22 +8,13 @@ use crate::report::unit::Unit;
 use crate::result::plan::Search;
 use crate::secrets;
 
-pub(super) fn describe_server(
-    Measured {
-        server,
-        plan,
-        client,
-    }: Measured,
-    doc: &mut Document,
-) {
+pub(super) fn describe_server(Measured { server, plan, client }: Measured, doc: &mut Document) {
     let counts = plan.points.iter().map(|point| point.clients).join(", ");
     doc.heading(format!("{}, measured with {counts} clients", server.name));
     doc.code([secrets::command_line(&server.command)]);
 
-    let under_load = plan
-        .load
-        .as_ref()
-        .map(|load| format!(", {} under load", bytes(load.memory_bytes)));
+    let under_load =
+        plan.load.as_ref().map(|load| format!(", {} under load", bytes(load.memory_bytes)));
     let memory = format!(
         "{} once settled, {} while starting{}",
         ranged(plan.settled_bytes, bytes),
@@ -53,12 +44,7 @@ pub(super) fn describe_server(
     for member in &plan.tree {
         let known = |count: u64| Unit::Count.cell((count > 0).then_some(count as f64));
         tree.row([
-            format!(
-                "{}{}",
-                "↳ ".repeat(member.depth.min(8) as usize),
-                member.name
-            )
-            .into(),
+            format!("{}{}", "↳ ".repeat(member.depth.min(8) as usize), member.name).into(),
             if member.launcher { "launcher" } else { "" }.into(),
             Unit::Bytes.cell(member.memory_bytes as f64),
             Unit::Bytes.cell(member.rss_bytes as f64),

@@ -41,14 +41,10 @@ pub(super) fn describe(run: &Run, doc: &mut Document) {
     let Some(plan) = &run.plan else { return };
     let servers = measured(run);
     if let Some(host) = &plan.host {
-        doc.text(format!(
-            "The configuration was read by the rules of {host}."
-        ));
+        doc.text(format!("The configuration was read by the rules of {host}."));
     }
     describe_dry_run(plan, doc);
-    servers
-        .iter()
-        .for_each(|&server| describe_server(server, doc));
+    servers.iter().for_each(|&server| describe_server(server, doc));
     if !servers.is_empty() {
         doc.text(format!(
             "Memory is the {}. Brackets hold the range in which a figure may lie.",
@@ -65,10 +61,7 @@ pub(super) fn describe(run: &Run, doc: &mut Document) {
     describe_storm(total, noun, doc);
     describe_limits(plan, total, noun, doc);
     if !plan.advice.is_empty() {
-        doc.heading(format!(
-            "What to change, for {}",
-            counted(total.clients, noun)
-        ));
+        doc.heading(format!("What to change, for {}", counted(total.clients, noun)));
         doc.facts(advice(plan, &servers));
     }
     doc.chart(sample_chart(&servers));
@@ -86,11 +79,7 @@ pub(super) fn conclude(run: &Run, doc: &mut Document) {
 
 /// A user of a configuration is one client of each of its servers.
 fn noun(plan: &Plan) -> &'static str {
-    if plan.host.is_some() {
-        "user"
-    } else {
-        "client"
-    }
+    if plan.host.is_some() { "user" } else { "client" }
 }
 
 fn describe_dry_run(plan: &Plan, doc: &mut Document) {
@@ -112,10 +101,7 @@ fn describe_skipped(plan: &Plan, doc: &mut Document) {
     doc.heading("Skipped");
     doc.facts(plan.skipped.iter().map(|entry| match &entry.command[..] {
         [] => (&entry.name, entry.reason.clone()),
-        command => (
-            &entry.name,
-            format!("{} ({})", entry.reason, secrets::command_line(command)),
-        ),
+        command => (&entry.name, format!("{} ({})", entry.reason, secrets::command_line(command))),
     }));
 }
 
@@ -139,22 +125,14 @@ pub(super) fn rows(run: &Run) -> Table {
         "Limit",
     ]);
     let whole = |unit: Unit, value: Option<u64>| unit.cell(value.map(|value| value as f64));
-    for Measured {
-        server,
-        plan,
-        client,
-    } in measured(run)
-    {
+    for Measured { server, plan, client } in measured(run) {
         let projection = &plan.projection;
         let size = |value: u64| Unit::Bytes.cell(value as f64);
         table.row([
             (&server.name).into(),
             size(plan.settled_bytes.value),
             size(plan.startup_peak_bytes),
-            whole(
-                Unit::Bytes,
-                plan.load.as_ref().map(|load| load.memory_bytes),
-            ),
+            whole(Unit::Bytes, plan.load.as_ref().map(|load| load.memory_bytes)),
             size(plan.fixed_bytes),
             Unit::Count.cell(client.processes as f64),
             whole(Unit::Count, client.threads),
@@ -166,20 +144,14 @@ pub(super) fn rows(run: &Run) -> Table {
             size(projection.memory_bytes.low),
             size(projection.memory_bytes.high),
             whole(Unit::Count, server.max_clients),
-            projection
-                .bounds
-                .first()
-                .map_or("", |bound| limit_name(bound.kind))
-                .into(),
+            projection.bounds.first().map_or("", |bound| limit_name(bound.kind)).into(),
         ]);
     }
     table
 }
 
 fn sample_size(servers: &[Measured]) -> u64 {
-    let largest = servers
-        .iter()
-        .filter_map(|measured| measured.plan.points.last());
+    let largest = servers.iter().filter_map(|measured| measured.plan.points.last());
     largest.map(|point| point.clients).min().unwrap_or(0)
 }
 

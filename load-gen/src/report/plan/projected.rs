@@ -11,17 +11,10 @@ use crate::result::plan::{Advice, Lever, Limit, Plan, Projection};
 pub(super) fn describe_ranking(servers: &[Measured], total: &Projection, doc: &mut Document) {
     doc.heading("Servers by cost");
     let users = format!("{}, projected", counted(total.clients, "user"));
-    let mut table = Table::new([
-        "Server",
-        "Each user",
-        "Part of total",
-        "Shared by all",
-        &users,
-        "Processes",
-    ]);
-    let rows = servers
-        .iter()
-        .map(|measured| (measured.server.name.as_str(), &measured.plan.projection));
+    let mut table =
+        Table::new(["Server", "Each user", "Part of total", "Shared by all", &users, "Processes"]);
+    let rows =
+        servers.iter().map(|measured| (measured.server.name.as_str(), &measured.plan.projection));
     for (name, projection) in rows.chain([("Total", total)]) {
         let each = projection.per_client_bytes.value as f64;
         table.row([
@@ -38,10 +31,7 @@ pub(super) fn describe_ranking(servers: &[Measured], total: &Projection, doc: &m
 
 pub(super) fn describe_storm(total: &Projection, noun: &str, doc: &mut Document) {
     let storm = &total.storm;
-    doc.heading(format!(
-        "{} starting at once, projected",
-        counted(total.clients, noun)
-    ));
+    doc.heading(format!("{} starting at once, projected", counted(total.clients, noun)));
     doc.text(format!(
         "On {}, the last has listed its tools after {}.",
         cores(storm.cores),
@@ -75,10 +65,9 @@ pub(super) fn describe_limits(plan: &Plan, total: &Projection, noun: &str, doc: 
                 cores(target.cores.unwrap_or(0.0)),
                 Unit::PerSecond.show(plan.client_rate_rps)
             ),
-            Limit::Pids => format!(
-                "{} more processes and threads",
-                count(target.tasks.unwrap_or(0))
-            ),
+            Limit::Pids => {
+                format!("{} more processes and threads", count(target.tasks.unwrap_or(0)))
+            }
             Limit::Descriptors => {
                 let host = target
                     .host_descriptors
@@ -103,27 +92,15 @@ pub(super) fn describe_limits(plan: &Plan, total: &Projection, noun: &str, doc: 
 
 /// A label and a sentence for each piece of advice. Sharing applies to every server, so once will do.
 pub(super) fn advice(plan: &Plan, servers: &[Measured]) -> Vec<(&'static str, String)> {
-    let (sharing, others): (Vec<_>, Vec<_>) = plan
-        .advice
-        .iter()
-        .partition(|advice| advice.kind == Lever::ShareOneProcess);
-    let sentence = |Advice {
-                        kind,
-                        server,
-                        bytes: worth,
-                    }: &Advice| {
-        let plan = servers
-            .iter()
-            .find(|measured| measured.server.name == *server)?
-            .plan;
+    let (sharing, others): (Vec<_>, Vec<_>) =
+        plan.advice.iter().partition(|advice| advice.kind == Lever::ShareOneProcess);
+    let sentence = |Advice { kind, server, bytes: worth }: &Advice| {
+        let plan = servers.iter().find(|measured| measured.server.name == *server)?.plan;
         let worth = bytes(*worth);
         Some(match kind {
             Lever::DropLauncher => {
-                let mut launchers = plan
-                    .tree
-                    .iter()
-                    .filter(|member| member.launcher)
-                    .map(|member| &member.name);
+                let mut launchers =
+                    plan.tree.iter().filter(|member| member.launcher).map(|member| &member.name);
                 let launchers = launchers.join(" and ");
                 let real = &plan.tree.iter().find(|member| !member.launcher)?.name;
                 (
@@ -144,10 +121,8 @@ pub(super) fn advice(plan: &Plan, servers: &[Measured]) -> Vec<(&'static str, St
             }
             Lever::GrowsUnderLoad => {
                 let load = plan.load.as_ref()?;
-                let (gain, requests) = (
-                    bytes(load.late_growth_bytes),
-                    counted(load.late_requests, "request"),
-                );
+                let (gain, requests) =
+                    (bytes(load.late_growth_bytes), counted(load.late_requests, "request"));
                 (
                     "Grows under load",
                     format!(
@@ -158,18 +133,13 @@ pub(super) fn advice(plan: &Plan, servers: &[Measured]) -> Vec<(&'static str, St
             Lever::ShareOneProcess => return None,
         })
     };
-    let savings = sharing
-        .iter()
-        .map(|advice| format!("{} for {}", bytes(advice.bytes), advice.server));
+    let savings =
+        sharing.iter().map(|advice| format!("{} for {}", bytes(advice.bytes), advice.server));
     let sharing = (!sharing.is_empty()).then(|| {
         let savings = savings.format(", ");
         ("Share one process", format!("One server for all clients would save at most {savings}. They would then share its credentials and state."))
     });
-    others
-        .into_iter()
-        .filter_map(sentence)
-        .chain(sharing)
-        .collect()
+    others.into_iter().filter_map(sentence).chain(sharing).collect()
 }
 
 pub(super) fn describe_answer(
@@ -180,19 +150,10 @@ pub(super) fn describe_answer(
     doc: &mut Document,
 ) {
     let asked = counted(total.clients, noun);
-    let mut loads = servers
-        .iter()
-        .filter_map(|measured| measured.plan.load.as_ref());
-    let state = if loads.any(|load| load.chosen) {
-        "under load"
-    } else {
-        "once settled"
-    };
+    let mut loads = servers.iter().filter_map(|measured| measured.plan.load.as_ref());
+    let state = if loads.any(|load| load.chosen) { "under load" } else { "once settled" };
     let each = total.per_client_bytes.value;
-    let binding = total
-        .bounds
-        .first()
-        .map_or("", |bound| limit_name(bound.kind));
+    let binding = total.bounds.first().map_or("", |bound| limit_name(bound.kind));
     let machines = match total.machines {
         Some(machines) if machines.high > 1 => {
             format!("; machines needed: {}", ranged(machines, count))
@@ -200,10 +161,7 @@ pub(super) fn describe_answer(
         _ => String::new(),
     };
 
-    doc.heading(format!(
-        "{asked}, projected from the {} measured",
-        sample_size(servers)
-    ));
+    doc.heading(format!("{asked}, projected from the {} measured", sample_size(servers)));
     doc.facts([
         (
             format!("One {noun}"),
@@ -233,10 +191,7 @@ pub(super) fn describe_answer(
         ),
         (
             "Most that fit".to_owned(),
-            format!(
-                "{}, limited by {binding}{machines}",
-                ranged(total.capacity, count)
-            ),
+            format!("{}, limited by {binding}{machines}", ranged(total.capacity, count)),
         ),
     ]);
     let singular = |count| if count == 1 { "s" } else { "" };
@@ -248,15 +203,7 @@ pub(super) fn describe_answer(
         singular(fit),
         machine(plan)
     );
-    doc.note(
-        if fit >= total.clients {
-            Tone::Good
-        } else {
-            Tone::Warn
-        },
-        answer,
-        [""; 0],
-    );
+    doc.note(if fit >= total.clients { Tone::Good } else { Tone::Warn }, answer, [""; 0]);
 }
 
 fn machine(plan: &Plan) -> String {
@@ -269,9 +216,5 @@ fn machine(plan: &Plan) -> String {
 }
 
 fn cores(cores: f64) -> String {
-    format!(
-        "{} {}",
-        Unit::Count.show(cores),
-        if cores == 1.0 { "core" } else { "cores" }
-    )
+    format!("{} {}", Unit::Count.show(cores), if cores == 1.0 { "core" } else { "cores" })
 }

@@ -111,23 +111,14 @@ impl Ruler {
             (ticks.collect(), nines)
         } else if logarithmic {
             (
-                steps(min.log10(), max.log10(), 1.0)
-                    .map(|power| 10f64.powf(power))
-                    .collect(),
+                steps(min.log10(), max.log10(), 1.0).map(|power| 10f64.powf(power)).collect(),
                 f64::log10,
             )
         } else {
             let (min, max) = (min.min(0.0), if max > 0.0 { max } else { 1.0 });
-            (
-                steps(min, max, round_step(axis.unit, max - min)).collect(),
-                |value| value,
-            )
+            (steps(min, max, round_step(axis.unit, max - min)).collect(), |value| value)
         };
-        Self {
-            ticks,
-            position,
-            logarithmic,
-        }
+        Self { ticks, position, logarithmic }
     }
 
     fn name(&self, axis: &Axis) -> String {
@@ -155,16 +146,9 @@ fn round_step(unit: Unit, span: f64) -> f64 {
         return least.max(1.0).log2().ceil().exp2();
     }
     let power = 10f64.powf(least.log10().floor());
-    let step = [1.0, 2.0, 5.0]
-        .into_iter()
-        .find(|digit| digit * power >= least)
-        .unwrap_or(10.0)
-        * power;
-    if unit == Unit::Count {
-        step.max(1.0)
-    } else {
-        step
-    }
+    let step =
+        [1.0, 2.0, 5.0].into_iter().find(|digit| digit * power >= least).unwrap_or(10.0) * power;
+    if unit == Unit::Count { step.max(1.0) } else { step }
 }
 
 impl Ranged for Ruler {
@@ -179,11 +163,7 @@ impl Ranged for Ruler {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        if hint.weight().allow_light_points() {
-            Vec::new()
-        } else {
-            self.ticks.clone()
-        }
+        if hint.weight().allow_light_points() { Vec::new() } else { self.ticks.clone() }
     }
 
     fn range(&self) -> Range<f64> {

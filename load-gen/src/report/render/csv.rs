@@ -29,9 +29,7 @@ fn field(cell: &Cell) -> String {
 /// separated by semicolons, a cell also begins after each of those.
 fn defuse(text: &str) -> String {
     let cell = |part: &str| {
-        let formula = part
-            .trim_start_matches([' ', '"'])
-            .starts_with(['=', '+', '-', '@']);
+        let formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
         format!("{}{part}", if formula { "'" } else { "" })
     };
     text.split_inclusive(';').map(cell).collect()

@@ -51,9 +51,7 @@ impl Mark {
 
 impl Table {
     fn classes(&self) -> Vec<&'static str> {
-        (0..self.header.len())
-            .map(|column| self.class(column))
-            .collect()
+        (0..self.header.len()).map(|column| self.class(column)).collect()
     }
 
     fn class(&self, column: usize) -> &'static str {

@@ -22,11 +22,7 @@ fn block(block: &Block) -> Option<String> {
         }
         Block::Table(rows) => table(rows),
         Block::Note(note) => {
-            let body = note
-                .body
-                .iter()
-                .map(|text| format!("\n>\n> {}", escape(text)))
-                .join("");
+            let body = note.body.iter().map(|text| format!("\n>\n> {}", escape(text))).join("");
             format!("> **{}**{body}", escape(&note.title))
         }
         Block::Code(lines) => fenced(lines),
@@ -41,10 +37,7 @@ fn table(table: &Table) -> String {
     let rule = (0..table.header.len())
         .map(|column| table.unit(column).map_or("---", |_| "--:").to_owned())
         .collect();
-    let rows = table
-        .rows
-        .iter()
-        .map(|row| row.iter().map(|cell| escape(&cell.text())).collect());
+    let rows = table.rows.iter().map(|row| row.iter().map(|cell| escape(&cell.text())).collect());
     [header, rule].into_iter().chain(rows).map(line).join("\n")
 }
 

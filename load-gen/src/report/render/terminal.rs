@@ -30,21 +30,15 @@ impl Terminal {
     }
 
     fn of(term: &Term, colour: bool) -> Self {
-        let asked = std::env::var("COLUMNS")
-            .ok()
-            .and_then(|columns| columns.parse().ok());
+        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let width = asked.or(term.size_checked().map(|(_, columns)| usize::from(columns)));
-        Self {
-            width: width.unwrap_or(PROSE_WIDTH).max(NARROWEST),
-            colour,
-        }
+        Self { width: width.unwrap_or(PROSE_WIDTH).max(NARROWEST), colour }
     }
 
     pub fn render(&self, document: &Document) -> String {
         let blocks = document.blocks.iter().map(|block| self.block(block));
-        let mut blocks = blocks
-            .filter(|lines| !lines.is_empty())
-            .map(|lines| lines.join("\n") + "\n");
+        let mut blocks =
+            blocks.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n");
         blocks.join("\n")
     }
 
@@ -66,9 +60,7 @@ impl Terminal {
     fn code(&self, line: &str) -> Vec<String> {
         let characters =
             WordSeparator::Custom(|line| Box::new(line.split_inclusive(|_| true).map(Word::from)));
-        let options = Options::new(self.width)
-            .initial_indent("    ")
-            .subsequent_indent("      ");
+        let options = Options::new(self.width).initial_indent("    ").subsequent_indent("      ");
         wrap_at(characters, line, options)
     }
 
@@ -79,21 +71,13 @@ impl Terminal {
     }
 
     fn facts(&self, facts: &[(String, String)]) -> Vec<String> {
-        let labels = facts
-            .iter()
-            .map(|(label, _)| measure_text_width(label))
-            .max()
-            .unwrap_or(0)
-            + GAP.len();
+        let labels =
+            facts.iter().map(|(label, _)| measure_text_width(label)).max().unwrap_or(0) + GAP.len();
         let fact = |(label, value): &(String, String)| {
             if labels > self.width / 2 {
                 return self.wrap(&format!("{label}: {value}"), "", GAP);
             }
-            self.wrap(
-                value,
-                &pad_str(label, labels, Alignment::Left, None),
-                &" ".repeat(labels),
-            )
+            self.wrap(value, &pad_str(label, labels, Alignment::Left, None), &" ".repeat(labels))
         };
         facts.iter().flat_map(fact).collect()
     }
@@ -107,14 +91,7 @@ impl Terminal {
 
         let header = self.row(table, &header, &widths).into_iter();
         let header = header.map(|line| self.plain().dim().apply_to(line).to_string());
-        header
-            .chain(
-                table
-                    .rows
-                    .iter()
-                    .flat_map(|row| self.row(table, row, &widths)),
-            )
-            .collect()
+        header.chain(table.rows.iter().flat_map(|row| self.row(table, row, &widths))).collect()
     }
 
     /// Takes from the widest column of text until the table fits, if it can without becoming a ribbon.
@@ -137,10 +114,7 @@ impl Terminal {
         let (mut widths, least): (Vec<_>, Vec<_>) = (0..header.len()).map(measure).unzip();
         let needed = widths.iter().sum::<usize>() + GAP.len() * (widths.len() - 1);
         for _ in self.width..needed {
-            let yielding = widths
-                .iter_mut()
-                .zip(&least)
-                .filter(|(width, least)| **width > **least);
+            let yielding = widths.iter_mut().zip(&least).filter(|(width, least)| **width > **least);
             *yielding.map(|(width, _)| width).max()? -= 1;
         }
         Some(widths)
@@ -158,36 +132,20 @@ impl Terminal {
                 Cell::Verdict(tone, _) => self.toned(tone),
                 _ => self.plain(),
             };
-            let alignment = table
-                .unit(column)
-                .map_or(Alignment::Left, |_| Alignment::Right);
-            pad_str(
-                &style.apply_to(text).to_string(),
-                widths[column],
-                alignment,
-                None,
-            )
-            .into_owned()
+            let alignment = table.unit(column).map_or(Alignment::Left, |_| Alignment::Right);
+            pad_str(&style.apply_to(text).to_string(), widths[column], alignment, None).into_owned()
         };
         let height = wrapped.iter().map(Vec::len).max().unwrap_or(0);
         let line = |line| {
-            (0..cells.len())
-                .map(|column| piece(line, column))
-                .join(GAP)
-                .trim_end()
-                .to_owned()
+            (0..cells.len()).map(|column| piece(line, column)).join(GAP).trim_end().to_owned()
         };
         (0..height).map(line).collect()
     }
 
     fn records(&self, table: &Table) -> Vec<String> {
         let record = |row: &Vec<Cell>| {
-            let facts: Vec<_> = table
-                .header
-                .iter()
-                .cloned()
-                .zip(row.iter().map(Cell::text))
-                .collect();
+            let facts: Vec<_> =
+                table.header.iter().cloned().zip(row.iter().map(Cell::text)).collect();
             self.facts(&facts)
         };
         Itertools::intersperse(table.rows.iter().map(record), vec![String::new()]).concat()
@@ -242,8 +200,5 @@ fn wrap_at(separator: WordSeparator, text: &str, options: Options) -> Vec<String
         .word_separator(separator)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
-    textwrap::wrap(text, options)
-        .into_iter()
-        .map(String::from)
-        .collect()
+    textwrap::wrap(text, options).into_iter().map(String::from).collect()
 }

@@ -15,9 +15,7 @@ pub(super) fn enclosing() -> Vec<PathBuf> {
         return Vec::new();
     };
     let pairs = itertools::iproduct!(&groups.0, &mounts.0);
-    pairs
-        .flat_map(|(group, mount)| directories(group, mount))
-        .collect()
+    pairs.flat_map(|(group, mount)| directories(group, mount)).collect()
 }
 
 /// `group` and its ancestors, as far as `mount` shows them.
@@ -29,10 +27,9 @@ fn directories(group: &ProcessCGroup, mount: &MountInfo) -> Vec<PathBuf> {
         _ => false,
     };
     match Path::new(&group.pathname).strip_prefix(&mount.root) {
-        Ok(inside) if same_hierarchy => inside
-            .ancestors()
-            .map(|path| mount.mount_point.join(path))
-            .collect(),
+        Ok(inside) if same_hierarchy => {
+            inside.ancestors().map(|path| mount.mount_point.join(path)).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -40,33 +37,19 @@ fn directories(group: &ProcessCGroup, mount: &MountInfo) -> Vec<PathBuf> {
 /// Lowers `limits` to those set in one group. "No limit" is `max` or `-1`, and so not a number.
 pub(super) fn apply(group: &Path, limits: &mut Limits) {
     let text = |file: &str| fs::read_to_string(group.join(file)).ok();
-    let word = |file: &str, index| {
-        text(file)?
-            .split_whitespace()
-            .nth(index)?
-            .parse::<u64>()
-            .ok()
-    };
+    let word = |file: &str, index| text(file)?.split_whitespace().nth(index)?.parse::<u64>().ok();
     let number = |file: &str| word(file, 0);
     let statistic = |key: &str| {
-        text("memory.stat")?
-            .lines()
-            .find_map(|line| line.strip_prefix(key)?.trim().parse().ok())
+        text("memory.stat")?.lines().find_map(|line| line.strip_prefix(key)?.trim().parse().ok())
     };
 
     for (most, used, cache) in [
         ("memory.max", "memory.current", "inactive_file "),
         ("memory.high", "memory.current", "inactive_file "),
-        (
-            "memory.limit_in_bytes",
-            "memory.usage_in_bytes",
-            "total_inactive_file ",
-        ),
+        ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "),
     ] {
         let Some(most) = number(most) else { continue };
-        let used = number(used)
-            .unwrap_or(0)
-            .saturating_sub(statistic(cache).unwrap_or(0));
+        let used = number(used).unwrap_or(0).saturating_sub(statistic(cache).unwrap_or(0));
         limits.memory_bytes = limits.memory_bytes.min(most);
         limits.available_bytes = limits.available_bytes.min(most.saturating_sub(used));
     }
@@ -77,10 +60,7 @@ pub(super) fn apply(group: &Path, limits: &mut Limits) {
         limits.cores = limits.cores.min(time as f64 / period as f64);
     }
     if let Some(most) = number("pids.max") {
-        super::lower(
-            &mut limits.tasks,
-            most.saturating_sub(number("pids.current").unwrap_or(0)),
-        );
+        super::lower(&mut limits.tasks, most.saturating_sub(number("pids.current").unwrap_or(0)));
     }
 }
 
@@ -96,13 +76,8 @@ mod tests {
         open_files: None,
         descriptors: None,
     };
-    const CONTAINER: Limits = Limits {
-        memory_bytes: 1000,
-        available_bytes: 700,
-        cores: 0.5,
-        tasks: Some(90),
-        ..MACHINE
-    };
+    const CONTAINER: Limits =
+        Limits { memory_bytes: 1000, available_bytes: 700, cores: 0.5, tasks: Some(90), ..MACHINE };
 
     fn under(files: &[(&str, &str)]) -> Limits {
         let group = tempfile::tempdir().unwrap();
@@ -166,10 +141,7 @@ mod tests {
             let line = format!("40 36 0:36 /docker/abc /cg rw - cgroup cgroup rw,{options}");
             MountInfo::from_line(&line).unwrap()
         };
-        assert_eq!(
-            directories(&group, &mount("memory")),
-            ["/cg/job", "/cg"].map(Path::new)
-        );
+        assert_eq!(directories(&group, &mount("memory")), ["/cg/job", "/cg"].map(Path::new));
         assert!(directories(&group, &mount("pids")).is_empty());
     }
 }

@@ -14,19 +14,14 @@ use super::Limits;
 /// Adds the kernel's own limits and those of this process's control groups.
 pub(super) fn tighten(limits: &mut Limits) {
     // What came in is the user's own limit, which counts the tasks that the user already has.
-    limits.tasks = limits
-        .tasks
-        .map(|most| most.saturating_sub(process::own_tasks()));
+    limits.tasks = limits.tasks.map(|most| most.saturating_sub(process::own_tasks()));
     let running = LoadAverage::current().map_or(0, |load| load.max);
     let pids = kernel::pid_max().map(i32::unsigned_abs);
     for most in [pids, kernel::threads_max()].into_iter().flatten() {
         lower(&mut limits.tasks, most.saturating_sub(running).into());
     }
     if let Ok(files) = fs::file_nr() {
-        lower(
-            &mut limits.open_files,
-            files.max.saturating_sub(files.allocated),
-        );
+        lower(&mut limits.open_files, files.max.saturating_sub(files.allocated));
     }
     for group in cgroup::enclosing() {
         cgroup::apply(&group, limits);

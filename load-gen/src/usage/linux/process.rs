@@ -40,9 +40,7 @@ pub fn own_tasks() -> u64 {
     let user = rustix::process::getuid().as_raw();
     let entries = all_processes().into_iter().flatten().flatten();
     let own = entries.filter(|entry| entry.uid().is_ok_and(|owner| owner == user));
-    own.filter_map(|entry| entry.stat().ok())
-        .map(|stat| stat.num_threads.unsigned_abs())
-        .sum()
+    own.filter_map(|entry| entry.stat().ok()).map(|stat| stat.num_threads.unsigned_abs()).sum()
 }
 
 pub fn measure(pids: &[u32]) -> Vec<Process> {
@@ -54,12 +52,9 @@ fn measure_one(pid: u32) -> Option<Process> {
     let status = entry.status().ok()?;
     let stat = entry.stat().ok()?;
     let descriptors = entry.fd_count().unwrap_or(0) as u64;
-    let mappings = entry.open_relative("maps").map_or(0, |maps| {
-        BufReader::new(maps)
-            .split(b'\n')
-            .map_while(Result::ok)
-            .count() as u64
-    });
+    let mappings = entry
+        .open_relative("maps")
+        .map_or(0, |maps| BufReader::new(maps).split(b'\n').map_while(Result::ok).count() as u64);
     let ticks = |ticks| Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64);
     let own_cpu = cpu_time(pid).unwrap_or_else(|| ticks(stat.utime + stat.stime));
     let usage = Usage {
@@ -94,10 +89,7 @@ fn measure_one(pid: u32) -> Option<Process> {
 fn proportional_bytes(entry: &Entry) -> Option<u64> {
     let rollup = entry.smaps_rollup().ok()?.memory_map_rollup;
     let figures = &rollup.0.first()?.extension.map;
-    ["Pss_Anon", "Pss_Shmem", "SwapPss"]
-        .into_iter()
-        .map(|key| figures.get(key))
-        .sum()
+    ["Pss_Anon", "Pss_Shmem", "SwapPss"].into_iter().map(|key| figures.get(key)).sum()
 }
 
 /// The same without the sharing, for old kernels and processes that may not be inspected.
@@ -111,9 +103,7 @@ fn bytes(kibibytes: Option<u64>) -> u64 {
 
 /// A process's program and arguments; empty if it has ended.
 pub fn command_line(pid: u32) -> Vec<String> {
-    Entry::new(pid as i32)
-        .and_then(|entry| entry.cmdline())
-        .unwrap_or_default()
+    Entry::new(pid as i32).and_then(|entry| entry.cmdline()).unwrap_or_default()
 }
 
 /// The user and system time that one process has used.

@@ -37,19 +37,13 @@ impl Grid<'_> {
             for (row, (name, cells)) in (0..).zip(&self.rows) {
                 let y = top + row * ROW;
                 canvas.draw_text(name, &label(HPos::Right), (left - 10, y + ROW / 2))?;
-                let best = cells
-                    .iter()
-                    .flatten()
-                    .map(|cell| cell.score)
-                    .fold(0.0, f64::max);
+                let best = cells.iter().flatten().map(|cell| cell.score).fold(0.0, f64::max);
                 for (column, cell) in (0..).zip(cells) {
                     let Some(cell) = cell else { continue };
                     let (x, share) = (left + column * width, cell.score / best);
                     let corners = [(x + 1, y + 1), (x + width - 1, y + ROW - 1)];
-                    canvas.draw(&Rectangle::new(
-                        corners,
-                        OURS.mix(0.04 + 0.96 * share).filled(),
-                    ))?;
+                    canvas
+                        .draw(&Rectangle::new(corners, OURS.mix(0.04 + 0.96 * share).filled()))?;
                     let ink = style(16, if share > 0.7 { WHITE } else { INK }, HPos::Center);
                     canvas.draw_text(&cell.text, &ink, (x + width / 2, y + ROW / 2))?;
                 }

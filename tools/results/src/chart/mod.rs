@@ -50,10 +50,7 @@ fn svg(
 }
 
 fn style(size: u32, color: RGBColor, anchor: HPos) -> TextStyle<'static> {
-    ("sans-serif", size)
-        .into_font()
-        .color(&color)
-        .pos(Pos::new(anchor, VPos::Center))
+    ("sans-serif", size).into_font().color(&color).pos(Pos::new(anchor, VPos::Center))
 }
 
 fn label(anchor: HPos) -> TextStyle<'static> {
@@ -62,10 +59,5 @@ fn label(anchor: HPos) -> TextStyle<'static> {
 
 /// Room for the longest of `labels`. The viewer picks the font, so this is an estimate.
 fn width_of<'a>(labels: impl IntoIterator<Item = &'a str>) -> i32 {
-    labels
-        .into_iter()
-        .map(|label| label.chars().count() as i32 * 7)
-        .max()
-        .unwrap_or(0)
-        + 2 * MARGIN
+    labels.into_iter().map(|label| label.chars().count() as i32 * 7).max().unwrap_or(0) + 2 * MARGIN
 }

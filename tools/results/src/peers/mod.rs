@@ -46,29 +46,17 @@ impl Part for Peers {
         let mut outcomes = Vec::new();
         for row in rows.into_iter().filter(|row| lab.wants(&row.name)) {
             let contest = Contest::run(lab, &row.title, row.metric, &row.entrants(lab)?);
-            let outcome = Outcome {
-                name: row.name,
-                table: row.table,
-                target: row.target,
-                contest,
-            };
+            let outcome = Outcome { name: row.name, table: row.table, target: row.target, contest };
             println!("{}", outcome.summary());
             outcomes.push(outcome);
         }
-        ensure!(
-            !outcomes.is_empty(),
-            "--row matches none of these:\n  {names}"
-        );
+        ensure!(!outcomes.is_empty(), "--row matches none of these:\n  {names}");
         Ok(Self(outcomes))
     }
 
     fn render(&self, page: &mut Page) -> Result<()> {
         page.heading("Beside the other SDKs");
-        let met = self
-            .0
-            .iter()
-            .filter(|row| row.target.is_met(&row.contest))
-            .count();
+        let met = self.0.iter().filter(|row| row.target.is_met(&row.contest)).count();
         page.text(format!(
             "{met} of {} targets are met. `{RMCP}` is the official Rust SDK set up for speed, and \
              `{FLOOR}` copies each id into a canned reply without parsing. Figures are medians of \
@@ -114,27 +102,18 @@ impl Peers {
                 })
             })
             .collect_vec();
-        bars.push(Bar {
-            label: "rmcp, on each".to_owned(),
-            value: 1.0.into(),
-            is_ours: false,
-        });
+        bars.push(Bar { label: "rmcp, on each".to_owned(), value: 1.0.into(), is_ours: false });
         let title = Title(
             "linewire against rmcp, the official Rust SDK, at its fastest",
             "Times as fast, across processes. Lines span the repeats.",
         );
-        page.chart(
-            "headline",
-            title.0,
-            chart::bars(title, &bars, units::ratio)?,
-        );
+        page.chart("headline", title.0, chart::bars(title, &bars, units::ratio)?);
         Ok(())
     }
 
     fn draw_first_row(&self, page: &mut Page) -> Result<()> {
-        let Some(contest) = self
-            .contests()
-            .find(|contest| contest.metric == Metric::CallsPerSecond)
+        let Some(contest) =
+            self.contests().find(|contest| contest.metric == Metric::CallsPerSecond)
         else {
             return Ok(());
         };
@@ -145,14 +124,9 @@ impl Peers {
                 is_ours: score.name == OURS,
             })
         });
-        let bars = bars
-            .sorted_by(|a, b| b.value.median.total_cmp(&a.value.median))
-            .collect_vec();
+        let bars = bars.sorted_by(|a, b| b.value.median.total_cmp(&a.value.median)).collect_vec();
         let heading = format!("Every server: {}", contest.title);
-        let title = Title(
-            &heading,
-            "Calls a second from one process. Lines span the repeats.",
-        );
+        let title = Title(&heading, "Calls a second from one process. Lines span the repeats.");
         page.chart("peers", &heading, chart::bars(title, &bars, units::count)?);
         Ok(())
     }
@@ -160,38 +134,28 @@ impl Peers {
     fn tabulate(&self, table: Table, page: &mut Page) {
         page.table(
             ["Work", OURS, "Held against", "Target", "Measured", ""],
-            self.rows(table).map(
-                |row @ Outcome {
-                     contest, target, ..
-                 }| {
-                    [
-                        contest.title.clone(),
-                        contest.cell(contest.score(OURS)),
-                        contest.cell(contest.score(&target.against)),
-                        target.to_string(),
-                        row.reached(),
-                        page::verdict(target.is_met(contest)).to_owned(),
-                    ]
-                },
-            ),
+            self.rows(table).map(|row @ Outcome { contest, target, .. }| {
+                [
+                    contest.title.clone(),
+                    contest.cell(contest.score(OURS)),
+                    contest.cell(contest.score(&target.against)),
+                    target.to_string(),
+                    row.reached(),
+                    page::verdict(target.is_met(contest)).to_owned(),
+                ]
+            }),
         );
     }
 
     fn tabulate_everyone(&self, page: &mut Page) {
         let scores = self.contests().flat_map(|contest| &contest.scores);
-        let names = scores
-            .map(|score| score.name.as_str())
-            .unique()
-            .collect_vec();
+        let names = scores.map(|score| score.name.as_str()).unique().collect_vec();
         page.folded("Every server on every row", |page| {
             page.table(
                 ["Work"].iter().chain(&names),
                 self.contests().map(|contest| {
                     let cells = names.iter().map(|name| contest.cell(contest.score(name)));
-                    [contest.title.clone()]
-                        .into_iter()
-                        .chain(cells)
-                        .collect_vec()
+                    [contest.title.clone()].into_iter().chain(cells).collect_vec()
                 }),
             );
             page.text("Peers that no target speaks of ran once. An empty cell was not run.");
@@ -200,9 +164,7 @@ impl Peers {
         let losses = self.contests().flat_map(|contest| {
             let rivals = contest.scores.iter().filter(|score| score.name != FLOOR);
             let ahead = rivals.filter(|rival| {
-                contest
-                    .advantage(&rival.name)
-                    .is_some_and(|lead| lead.median < 1.0)
+                contest.advantage(&rival.name).is_some_and(|lead| lead.median < 1.0)
             });
             ahead.map(|rival| format!("`{}` on \"{}\"", rival.name, contest.title))
         });
@@ -233,25 +195,12 @@ impl Outcome {
 
     /// One line for the terminal.
     fn summary(&self) -> String {
-        let Self {
-            name,
-            target,
-            contest,
-            ..
-        } = self;
+        let Self { name, target, contest, .. } = self;
         let figures = contest
             .scores
             .iter()
             .map(|score| format!("{} {}", score.name, contest.cell(Some(score))));
-        let verdict = if target.is_met(contest) {
-            "met"
-        } else {
-            "MISSED"
-        };
-        format!(
-            "{name}: {}; {} for {target}: {verdict}",
-            figures.format(", "),
-            self.reached()
-        )
+        let verdict = if target.is_met(contest) { "met" } else { "MISSED" };
+        format!("{name}: {}; {} for {target}: {verdict}", figures.format(", "), self.reached())
     }
 }

@@ -16,14 +16,8 @@ use crate::workloads::{ADD, KIB, MIB, SLEEP, SPIN, echo_code, echo_plain};
 pub const NODE: &str = "node-no-sdk";
 
 /// The peers that run once in each row, because no target speaks of them and they are slow to start.
-const FIELD: [&str; 6] = [
-    "rmcp-default",
-    NODE,
-    "typescript-sdk-2",
-    "typescript-sdk-1",
-    "python-sdk",
-    "fastmcp",
-];
+const FIELD: [&str; 6] =
+    ["rmcp-default", NODE, "typescript-sdk-2", "typescript-sdk-1", "python-sdk", "fastmcp"];
 
 const WIDE_ROWS: &str = "benches/peers/wide.json";
 
@@ -64,19 +58,9 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
         lineup: Lineup::Everyone,
         cores: Cores::All,
     };
-    let native = |row| Row {
-        lineup: Lineup::Native,
-        ..row
-    };
-    let wide = |lineup, row| Row {
-        table: Table::Wide,
-        lineup,
-        ..row
-    };
-    let one_core = |row| Row {
-        cores: Cores::One,
-        ..wide(Lineup::Native, row)
-    };
+    let native = |row| Row { lineup: Lineup::Native, ..row };
+    let wide = |lineup, row| Row { table: Table::Wide, lineup, ..row };
+    let one_core = |row| Row { cores: Cores::One, ..wide(Lineup::Native, row) };
     let (code_4k, code_70k) = (echo_code(lab, 4 * KIB)?, echo_code(lab, 70_000)?);
     let (plain_1m, code_1m) = (echo_plain(lab, MIB)?, echo_code(lab, MIB)?);
 
@@ -115,18 +99,8 @@ pub fn all(lab: &Lab) -> Result<Vec<Row>> {
             row("spin", "spin 5 ms, 2 in flight", CallsPerSecond, lead(1.8, ONE_CALL), SPIN, "")),
     ];
     for WideRow { name, args } in wide_rows(lab)? {
-        let row = row(
-            &format!("wide: {name}"),
-            &name,
-            CallsPerSecond,
-            lead(2.0, RMCP),
-            "",
-            "",
-        );
-        rows.push(wide(
-            Lineup::Pair("wide-linewire", "wide-rmcp"),
-            Row { flags: args, ..row },
-        ));
+        let row = row(&format!("wide: {name}"), &name, CallsPerSecond, lead(2.0, RMCP), "", "");
+        rows.push(wide(Lineup::Pair("wide-linewire", "wide-rmcp"), Row { flags: args, ..row }));
     }
     Ok(rows)
 }
@@ -148,10 +122,7 @@ impl Row {
         let repeats = if is_main_timing && !lab.quick { 5 } else { 3 };
         let enter = |name: &str, server, repeats| self.entrant(lab, name, server, repeats);
         let peer = |name: &str, repeats| lab.peer(name).map(|server| enter(name, server, repeats));
-        let ours = |name| {
-            lab.reference_server()
-                .map(|server| enter(name, server, repeats))
-        };
+        let ours = |name| lab.reference_server().map(|server| enter(name, server, repeats));
         match self.lineup {
             Lineup::Everyone => {
                 let mut entrants = vec![ours(OURS)?, peer(RMCP, repeats)?];
@@ -168,11 +139,7 @@ impl Row {
                 entrants.retain(|entrant| entrant.server.modern || !self.has("2026-07-28"));
                 Ok(entrants)
             }
-            Lineup::Native => Ok(vec![
-                ours(OURS)?,
-                peer(RMCP, repeats)?,
-                peer(FLOOR, repeats)?,
-            ]),
+            Lineup::Native => Ok(vec![ours(OURS)?, peer(RMCP, repeats)?, peer(FLOOR, repeats)?]),
             Lineup::Pair(linewire, rmcp) => Ok(vec![
                 enter(OURS, lab.peer(linewire)?, repeats),
                 enter(RMCP, lab.peer(rmcp)?, repeats),
@@ -191,20 +158,10 @@ impl Row {
         if !self.has("--duration") {
             let duration = if lab.quick { "300ms" } else { "500ms" };
             // Node compiles its hot code only after running it for a while.
-            let warmup = if server.command[0].ends_with("node") {
-                "1s"
-            } else {
-                "150ms"
-            };
+            let warmup = if server.command[0].ends_with("node") { "1s" } else { "150ms" };
             all_flags.extend(flags(&format!("--duration {duration} --warmup {warmup}")));
         }
-        Entrant {
-            name: name.to_owned(),
-            server,
-            cores: self.cores,
-            flags: all_flags,
-            repeats,
-        }
+        Entrant { name: name.to_owned(), server, cores: self.cores, flags: all_flags, repeats }
     }
 
     fn has(&self, word: &str) -> bool {

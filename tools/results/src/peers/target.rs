@@ -24,17 +24,11 @@ enum Bound {
 
 impl Target {
     pub fn lead(factor: f64, against: &str) -> Self {
-        Self {
-            against: against.to_owned(),
-            bound: Bound::Lead(factor),
-        }
+        Self { against: against.to_owned(), bound: Bound::Lead(factor) }
     }
 
     pub fn at_most(factor: f64, against: &str) -> Self {
-        Self {
-            against: against.to_owned(),
-            bound: Bound::AtMost(factor),
-        }
+        Self { against: against.to_owned(), bound: Bound::AtMost(factor) }
     }
 
     /// The measured ratio, the same way up as the target.

@@ -13,13 +13,8 @@ const TIE: f64 = 0.10;
 const NEGLIGIBLE: f64 = 0.10;
 
 /// Measured for reference only: no framer, not MCP, unable to let a handler wait, or quadratic.
-const NOT_ON_OFFER: [&str; 5] = [
-    "bare-memchr",
-    "content-length",
-    "length-prefix",
-    "blocking",
-    "rescan",
-];
+const NOT_ON_OFFER: [&str; 5] =
+    ["bare-memchr", "content-length", "length-prefix", "blocking", "rescan"];
 
 pub fn render(timings: &Strategies, page: &mut Page) {
     page.subheading("What to pick");
@@ -30,12 +25,7 @@ pub fn render(timings: &Strategies, page: &mut Page) {
         TIE * 100.0
     ));
     tabulate_picks(timings, page, "Traffic", &["framing", "parsing", "writing"]);
-    tabulate_picks(
-        timings,
-        page,
-        "Across processes",
-        &["transport", "dispatch", "flushing"],
-    );
+    tabulate_picks(timings, page, "Across processes", &["transport", "dispatch", "flushing"]);
 
     page.subheading("When it matters");
     page.text(format!(
@@ -44,13 +34,7 @@ pub fn render(timings: &Strategies, page: &mut Page) {
         NEGLIGIBLE * 100.0
     ));
     page.table(
-        [
-            "Traffic",
-            "Mean size",
-            "Plain way",
-            "linewire",
-            "Negligible beside",
-        ],
+        ["Traffic", "Mean size", "Plain way", "linewire", "Negligible beside"],
         timings.inputs("parsing").filter_map(|input| {
             let (plain, ours) = (
                 timings.get("parsing", "lines-value", input)?,
@@ -63,31 +47,21 @@ pub fn render(timings: &Strategies, page: &mut Page) {
                 units::bytes(ours.bytes_per_second / ours.messages_per_second),
                 units::micros(plain.micros_per_message()),
                 units::micros(ours.micros_per_message()),
-                if work > 0.0 {
-                    units::micros(work)
-                } else {
-                    "any work".to_owned()
-                },
+                if work > 0.0 { units::micros(work) } else { "any work".to_owned() },
             ])
         }),
     );
 }
 
 fn tabulate_picks(timings: &Strategies, page: &mut Page, corner: &str, groups: &[&str]) {
-    let inputs = groups
-        .iter()
-        .flat_map(|group| timings.inputs(group))
-        .unique();
+    let inputs = groups.iter().flat_map(|group| timings.inputs(group)).unique();
     page.table(
         [corner].iter().chain(groups),
         inputs.map(|input| {
             let picks = groups
                 .iter()
                 .map(|group| pick(timings.group(group).filter(|timing| timing.input == input)));
-            [format!("`{input}`")]
-                .into_iter()
-                .chain(picks)
-                .collect_vec()
+            [format!("`{input}`")].into_iter().chain(picks).collect_vec()
         }),
     );
 }
@@ -105,11 +79,8 @@ fn pick<'a>(timings: impl Iterator<Item = &'a Timing>) -> String {
     if !others.is_empty() && others.iter().all(is_tied) {
         return "any".to_owned();
     }
-    let tied = others
-        .iter()
-        .copied()
-        .filter(is_tied)
-        .map(|timing| format!(", {}", timing.strategy));
+    let tied =
+        others.iter().copied().filter(is_tied).map(|timing| format!(", {}", timing.strategy));
     format!("**{}**{}", best.strategy, tied.format(""))
 }
 
@@ -132,12 +103,7 @@ mod tests {
 
     #[test]
     fn the_fastest_on_offer_is_picked_with_its_equals() {
-        let speeds = [
-            ("linewire", 95.0),
-            ("bare-memchr", 500.0),
-            ("rival", 100.0),
-            ("slow", 50.0),
-        ];
+        let speeds = [("linewire", 95.0), ("bare-memchr", 500.0), ("rival", 100.0), ("slow", 50.0)];
         assert_eq!(pick_among(&speeds), "**rival**, linewire");
         assert_eq!(pick_among(&speeds[..3]), "any");
     }

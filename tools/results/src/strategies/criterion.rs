@@ -35,39 +35,17 @@ pub fn run(lab: &Lab) -> Result<Vec<Timing>> {
         fs::remove_dir_all(&home)?;
     }
     let (set_home, filter) = (format!("CRITERION_HOME={HOME}"), lab.rows().join("|"));
-    let mut command = vec![
-        "env",
-        "-u",
-        "LINEWIRE_TRAFFIC",
-        "-u",
-        "LINEWIRE_MIMALLOC",
-        &set_home,
-    ];
-    command.extend([
-        "cargo",
-        "bench",
-        "--locked",
-        "-p",
-        "linewire",
-        "--bench",
-        "strategies",
-        "--",
-    ]);
+    let mut command = vec!["env", "-u", "LINEWIRE_TRAFFIC", "-u", "LINEWIRE_MIMALLOC", &set_home];
+    command.extend(["cargo", "bench", "--locked", "-p", "linewire", "--bench", "strategies", "--"]);
     command.extend(Some(filter.as_str()).filter(|filter| !filter.is_empty()));
     lab.run(&[&command[..], if lab.quick { &QUICK } else { &[] }].concat())?;
     note_versions(lab)?;
 
     let listed = lab.ask(&[&command[..], &["--list"]].concat())?;
-    let names = listed
-        .lines()
-        .filter_map(|line| line.strip_suffix(": benchmark"));
-    let timings: Vec<Timing> = names
-        .map(|name| read_timing(&home.join(name)))
-        .collect::<Result<_>>()?;
-    ensure!(
-        !timings.is_empty(),
-        "--row matches no benchmark; `cargo bench -- --list` names them"
-    );
+    let names = listed.lines().filter_map(|line| line.strip_suffix(": benchmark"));
+    let timings: Vec<Timing> =
+        names.map(|name| read_timing(&home.join(name))).collect::<Result<_>>()?;
+    ensure!(!timings.is_empty(), "--row matches no benchmark; `cargo bench -- --list` names them");
     Ok(timings)
 }
 
@@ -98,10 +76,7 @@ struct Estimate {
 
 fn read_timing(directory: &Path) -> Result<Timing> {
     let benchmark: Benchmark = read(directory.join("new/benchmark.json"))?;
-    let Estimates {
-        median,
-        median_abs_dev,
-    } = read(directory.join("new/estimates.json"))?;
+    let Estimates { median, median_abs_dev } = read(directory.join("new/estimates.json"))?;
     let Throughput::ElementsAndBytes { elements, bytes } = benchmark.throughput;
     let allocations = Some(directory.join("allocations.json")).filter(|file| file.exists());
     let rounds_per_second = 1e9 / median.point_estimate;
@@ -132,11 +107,7 @@ fn note_versions(lab: &Lab) -> Result<()> {
         version: String,
     }
     let lock: Lock = toml::from_str(&fs::read_to_string(lab.path("Cargo.lock"))?)?;
-    for package in lock
-        .package
-        .iter()
-        .filter(|package| CRATES.contains(&package.name.as_str()))
-    {
+    for package in lock.package.iter().filter(|package| CRATES.contains(&package.name.as_str())) {
         lab.note_version(&package.name, &package.version);
     }
     Ok(())

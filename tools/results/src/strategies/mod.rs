@@ -42,37 +42,19 @@ impl Timing {
 /// How a group's chart reads: its subtitle, and the figure in a cell.
 type Reading = (&'static str, fn(&Timing) -> String);
 
-const BYTES: Reading = (
-    "GB/s. The darkest cell of each row is the fastest.",
-    |timing| units::number(timing.bytes_per_second / 1e9),
-);
-const CALLS: Reading = (
-    "Calls a second. The darkest cell of each row is the fastest.",
-    |timing| units::count(timing.messages_per_second),
-);
+const BYTES: Reading = ("GB/s. The darkest cell of each row is the fastest.", |timing| {
+    units::number(timing.bytes_per_second / 1e9)
+});
+const CALLS: Reading = ("Calls a second. The darkest cell of each row is the fastest.", |timing| {
+    units::count(timing.messages_per_second)
+});
 
 const CHARTS: [(&str, &str, Reading); 8] = [
-    (
-        "framing",
-        "Framing: bytes to messages, in reads of 64 KiB",
-        BYTES,
-    ),
-    (
-        "chunks",
-        "Framing the mix when it arrives in small reads",
-        BYTES,
-    ),
-    (
-        "parsing",
-        "Framing and parsing: bytes to decoded values",
-        BYTES,
-    ),
+    ("framing", "Framing: bytes to messages, in reads of 64 KiB", BYTES),
+    ("chunks", "Framing the mix when it arrives in small reads", BYTES),
+    ("parsing", "Framing and parsing: bytes to decoded values", BYTES),
     ("writing", "Writing: a tool's text to a reply", BYTES),
-    (
-        "transport",
-        "Reaching stdin and stdout, across processes",
-        CALLS,
-    ),
+    ("transport", "Reaching stdin and stdout, across processes", CALLS),
     ("dispatch", "Running handlers, across processes", CALLS),
     ("flushing", "Flushing replies, across processes", CALLS),
     (
@@ -109,19 +91,13 @@ impl Part for Strategies {
                 page.chart(group, heading, svg);
             }
         }
-        page.folded(
-            "Allocations for each message, once buffers are warm",
-            |page| {
-                for group in ["framing", "parsing", "writing"] {
-                    self.tabulate_allocations(group, page);
-                }
-            },
-        );
+        page.folded("Allocations for each message, once buffers are warm", |page| {
+            for group in ["framing", "parsing", "writing"] {
+                self.tabulate_allocations(group, page);
+            }
+        });
         page.subheading("Targets");
-        page.table(
-            ["Comparison", "Target", "Measured", ""],
-            targets::rows(self),
-        );
+        page.table(["Comparison", "Target", "Measured", ""], targets::rows(self));
         Ok(())
     }
 }
@@ -132,52 +108,33 @@ impl Strategies {
     }
 
     fn get(&self, group: &str, strategy: &str, input: &str) -> Option<&Timing> {
-        self.group(group)
-            .find(|timing| timing.strategy == strategy && timing.input == input)
+        self.group(group).find(|timing| timing.strategy == strategy && timing.input == input)
     }
 
     fn inputs(&self, group: &str) -> impl Iterator<Item = &str> {
-        self.group(group)
-            .map(|timing| timing.input.as_str())
-            .unique()
+        self.group(group).map(|timing| timing.input.as_str()).unique()
     }
 
     fn grid(&self, group: &str, show: fn(&Timing) -> String) -> Grid<'_> {
-        let columns = self
-            .group(group)
-            .map(|timing| timing.strategy.as_str())
-            .unique()
-            .collect_vec();
-        let cell = |timing: &Timing| Cell {
-            text: show(timing),
-            score: timing.messages_per_second,
-        };
+        let columns =
+            self.group(group).map(|timing| timing.strategy.as_str()).unique().collect_vec();
+        let cell = |timing: &Timing| Cell { text: show(timing), score: timing.messages_per_second };
         let row = |input| {
-            columns
-                .iter()
-                .map(|strategy| self.get(group, strategy, input).map(cell))
-                .collect()
+            columns.iter().map(|strategy| self.get(group, strategy, input).map(cell)).collect()
         };
-        let rows = self
-            .inputs(group)
-            .map(|input| (input, row(input)))
-            .collect();
+        let rows = self.inputs(group).map(|input| (input, row(input))).collect();
         Grid { columns, rows }
     }
 
     fn tabulate_allocations(&self, group: &str, page: &mut Page) {
         let Grid { columns, rows } = self.grid(group, |timing| {
-            timing
-                .allocations_per_message
-                .map(units::count)
-                .unwrap_or_default()
+            timing.allocations_per_message.map(units::count).unwrap_or_default()
         });
         page.table(
             [group].iter().chain(&columns),
             rows.into_iter().map(|(input, cells)| {
-                let counts = cells
-                    .into_iter()
-                    .map(|cell| cell.map(|cell| cell.text).unwrap_or_default());
+                let counts =
+                    cells.into_iter().map(|cell| cell.map(|cell| cell.text).unwrap_or_default());
                 [input.to_owned()].into_iter().chain(counts)
             }),
         );

@@ -3,14 +3,8 @@
 use super::{OURS, Strategies};
 use crate::{page, units};
 
-const FROM_4_KIB: &[&str] = &[
-    "code-4KiB",
-    "korean-4KiB",
-    "tools-list",
-    "image-256KiB",
-    "code-1MiB",
-    "image-16MiB",
-];
+const FROM_4_KIB: &[&str] =
+    &["code-4KiB", "korean-4KiB", "tools-list", "image-256KiB", "code-1MiB", "image-16MiB"];
 
 /// The group, the rival, the inputs, and the least that our speed over the rival's should be.
 const TARGETS: [(&str, &str, &[&str], f64); 3] = [
@@ -20,19 +14,16 @@ const TARGETS: [(&str, &str, &[&str], f64); 3] = [
 ];
 
 pub fn rows(timings: &Strategies) -> impl Iterator<Item = [String; 4]> {
-    TARGETS
-        .into_iter()
-        .flat_map(move |(group, rival, inputs, least)| {
-            inputs.iter().filter_map(move |input| {
-                let speed =
-                    |strategy| Some(timings.get(group, strategy, input)?.messages_per_second);
-                let ratio = speed(OURS)? / speed(rival)?;
-                Some([
-                    format!("{group} `{input}`, against `{rival}`"),
-                    format!("{least}x as fast"),
-                    units::ratio(ratio),
-                    page::verdict(ratio >= least).to_owned(),
-                ])
-            })
+    TARGETS.into_iter().flat_map(move |(group, rival, inputs, least)| {
+        inputs.iter().filter_map(move |input| {
+            let speed = |strategy| Some(timings.get(group, strategy, input)?.messages_per_second);
+            let ratio = speed(OURS)? / speed(rival)?;
+            Some([
+                format!("{group} `{input}`, against `{rival}`"),
+                format!("{least}x as fast"),
+                units::ratio(ratio),
+                page::verdict(ratio >= least).to_owned(),
+            ])
         })
+    })
 }

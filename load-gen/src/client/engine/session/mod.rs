@@ -133,12 +133,7 @@ impl<'a> Session<'a> {
     /// which is read afterwards so that rendering is no part of their latency.
     pub fn send(&mut self, now: Nanos, clock: impl FnOnce() -> Nanos, tally: &mut Tally) {
         let plan = self.calls.plan;
-        while self
-            .calls
-            .thinking
-            .peek()
-            .is_some_and(|&Reverse(until)| until <= now)
-        {
+        while self.calls.thinking.peek().is_some_and(|&Reverse(until)| until <= now) {
             self.calls.thinking.pop();
         }
         let mut count = 0;
@@ -147,15 +142,9 @@ impl<'a> Session<'a> {
         {
             let line = plan.script.pick(&mut self.draw);
             let out = self.link.outbox.tail();
-            plan.script.lines[line]
-                .template
-                .render(out, self.link.next_id, &mut self.draw);
+            plan.script.lines[line].template.render(out, self.link.next_id, &mut self.draw);
             self.link.next_id += 1;
-            self.calls.pending.push(Request {
-                due,
-                sent: now,
-                line,
-            });
+            self.calls.pending.push(Request { due, sent: now, line });
             self.schedule.iter_mut().for_each(Schedule::advance);
             count += 1;
         }
@@ -205,18 +194,8 @@ impl<'a> Session<'a> {
     /// Handles about `batch` bytes of the lines that have arrived by `now`. Returns whether there
     /// may be more.
     pub fn receive(&mut self, now: Nanos, batch: usize, desk: &mut Desk) -> bool {
-        let Desk {
-            tally,
-            parser,
-            repeats,
-            head,
-        } = desk;
-        let Link {
-            framer,
-            outbox,
-            next_id,
-            abandoned,
-        } = &mut *self.link;
+        let Desk { tally, parser, repeats, head } = desk;
+        let Link { framer, outbox, next_id, abandoned } = &mut *self.link;
         let mut work = 0;
         while work < batch {
             let Some(frame) = framer.next_frame() else {
@@ -225,9 +204,8 @@ impl<'a> Session<'a> {
             let mut candidate = None;
             if let Frame::Line(line) = &frame {
                 work += line.len().max(LEAST_LINE_BYTES);
-                if let Some(request) = repeats
-                    .id_of(line)
-                    .and_then(|id| self.calls.pending.remove(id))
+                if let Some(request) =
+                    repeats.id_of(line).and_then(|id| self.calls.pending.remove(id))
                 {
                     self.calls.answered(request, &Reply::Result, now, tally);
                     continue;
@@ -237,11 +215,9 @@ impl<'a> Session<'a> {
             let handle = |message: Result<Message<'_>, Refusal>, head: &[u8]| {
                 let (id, reply) = match &message {
                     Ok(Message::Response { id, outcome }) => (id.as_ref(), Reply::of(*outcome)),
-                    Err(Refusal {
-                        id: Some(id),
-                        intent: Intent::Response,
-                        error,
-                    }) => (Some(id), Reply::Unreadable(error)),
+                    Err(Refusal { id: Some(id), intent: Intent::Response, error }) => {
+                        (Some(id), Reply::Unreadable(error))
+                    }
                     Ok(Message::Notification { .. }) => return tally.wire.notifications += 1,
                     Ok(Message::Request { id, method, .. }) => {
                         tally.wire.server_requests += 1;
@@ -259,9 +235,7 @@ impl<'a> Session<'a> {
                     *abandoned -= 1;
                 } else {
                     tally.wire.unmatched_replies += 1;
-                    tally
-                        .first_unmatched
-                        .get_or_insert_with(|| link::sample(head));
+                    tally.first_unmatched.get_or_insert_with(|| link::sample(head));
                 }
             };
             match frame {
@@ -274,10 +248,7 @@ impl<'a> Session<'a> {
                     self.oversized.get_or_insert_default().feed(bytes);
                     if let Some(salvage) = self.oversized.take_if(|_| last) {
                         let why = link::oversized();
-                        handle(
-                            Err(salvage.refusal(RpcError::internal(&why))),
-                            why.as_bytes(),
-                        );
+                        handle(Err(salvage.refusal(RpcError::internal(&why))), why.as_bytes());
                     }
                 }
             }
@@ -328,23 +299,13 @@ impl<'a> Session<'a> {
     ) {
         self.calls.pending.remove(id);
         self.link.abandoned += 1;
-        tally.settle(
-            self.calls.plan.script.lines[request.line].step,
-            request.due,
-            now,
-            outcome,
-        );
+        tally.settle(self.calls.plan.script.lines[request.line].step, request.due, now, outcome);
     }
 
     /// Whether the server has stopped answering. It may have finished other requests just after
     /// the one that timed out was sent.
     pub fn is_silent(&self) -> bool {
-        let Calls {
-            plan,
-            last_reply,
-            last_unanswered,
-            ..
-        } = self.calls;
+        let Calls { plan, last_reply, last_unanswered, .. } = self.calls;
         last_unanswered.is_some_and(|sent| last_reply < sent + plan.timeout / 2)
     }
 
@@ -394,15 +355,13 @@ impl<'a> Reply<'a> {
             Ok(result) => result,
             Err(error) => return Self::Error(error),
         };
-        let failure = result
-            .members()
-            .find_map(|(key, value)| match (key, value.value()) {
-                ("isError", Value::Bool(true)) => Some(Self::IsError(result)),
-                ("resultType", Value::String(kind)) if kind != "complete" => {
-                    Some(Self::Incomplete(kind))
-                }
-                _ => None,
-            });
+        let failure = result.members().find_map(|(key, value)| match (key, value.value()) {
+            ("isError", Value::Bool(true)) => Some(Self::IsError(result)),
+            ("resultType", Value::String(kind)) if kind != "complete" => {
+                Some(Self::Incomplete(kind))
+            }
+            _ => None,
+        });
         failure.unwrap_or(Self::Result)
     }
 
@@ -410,23 +369,13 @@ impl<'a> Reply<'a> {
     #[cold]
     fn describe(&self) -> String {
         let text = |json: Json<'a>, key| {
-            link::sample(
-                json.get(key)
-                    .and_then(Json::as_str)
-                    .unwrap_or_default()
-                    .as_bytes(),
-            )
+            link::sample(json.get(key).and_then(Json::as_str).unwrap_or_default().as_bytes())
         };
         match *self {
             Self::Result => "a result where an error was expected".into(),
             Self::IsError(result) => {
-                let block = result
-                    .get("content")
-                    .and_then(|content| content.elements().next());
-                format!(
-                    "isError: {}",
-                    block.map(|block| text(block, "text")).unwrap_or_default()
-                )
+                let block = result.get("content").and_then(|content| content.elements().next());
+                format!("isError: {}", block.map(|block| text(block, "text")).unwrap_or_default())
             }
             Self::Incomplete(kind) => {
                 format!("a result of type `{kind:.40}`, which this client cannot complete")

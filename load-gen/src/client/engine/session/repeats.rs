@@ -49,28 +49,16 @@ impl Repeats {
     /// alone, and their ids differ as it does, then that number is the id.
     pub fn confirm(&mut self, candidate: Candidate, id: u64) {
         self.id = Some(id);
-        self.digits = candidate
-            .digits
-            .filter(|digits| number(&self.line[digits.clone()]) == Some(id));
+        self.digits =
+            candidate.digits.filter(|digits| number(&self.line[digits.clone()]) == Some(id));
     }
 
     /// The place in `line` of what stands instead of the kept line's `id`, if nothing else differs.
     fn sole_difference(&self, id: u64, line: &[u8]) -> Option<Range<usize>> {
-        let same = self
-            .line
-            .iter()
-            .zip(line)
-            .position(|(kept, new)| kept != new)?;
-        let start = line[..same]
-            .iter()
-            .rposition(|byte| !byte.is_ascii_digit())?
-            + 1;
+        let same = self.line.iter().zip(line).position(|(kept, new)| kept != new)?;
+        let start = line[..same].iter().rposition(|byte| !byte.is_ascii_digit())? + 1;
         let end = |line: &[u8]| {
-            start
-                + line[start..]
-                    .iter()
-                    .take_while(|byte| byte.is_ascii_digit())
-                    .count()
+            start + line[start..].iter().take_while(|byte| byte.is_ascii_digit()).count()
         };
         let (kept_end, new_end) = (end(&self.line), end(line));
         (number(&self.line[start..kept_end]) == Some(id)
@@ -89,11 +77,8 @@ mod tests {
     use super::*;
 
     fn line(id: &str, inner: &str) -> Vec<u8> {
-        format!(
-            r#"{{"result":{{"id":{inner},"a":"{}"}},"id":{id}}}"#,
-            "x".repeat(LEAST_BYTES)
-        )
-        .into()
+        format!(r#"{{"result":{{"id":{inner},"a":"{}"}},"id":{id}}}"#, "x".repeat(LEAST_BYTES))
+            .into()
     }
 
     fn after(lines: &[(Vec<u8>, Option<u64>)]) -> Repeats {
@@ -111,14 +96,9 @@ mod tests {
     fn only_a_change_of_id_alone_is_a_repeat() {
         let repeats = after(&[(line("9", "9"), Some(9)), (line("10", "9"), Some(10))]);
         assert_eq!(repeats.id_of(&line("123", "9")), Some(123));
-        for (id, inner) in [
-            ("11", "8"),
-            ("011", "9"),
-            ("+11", "9"),
-            ("", "9"),
-            ("11,", "9"),
-            ("1.0", "9"),
-        ] {
+        for (id, inner) in
+            [("11", "8"), ("011", "9"), ("+11", "9"), ("", "9"), ("11,", "9"), ("1.0", "9")]
+        {
             assert_eq!(repeats.id_of(&line(id, inner)), None, "{id} {inner}");
         }
     }
@@ -134,10 +114,7 @@ mod tests {
         ] {
             let repeats = after(&earlier);
             assert_eq!(
-                (
-                    repeats.id_of(&line("3", "2")),
-                    repeats.id_of(&line("2", "3"))
-                ),
+                (repeats.id_of(&line("3", "2")), repeats.id_of(&line("2", "3"))),
                 (None, None)
             );
         }
