@@ -172,6 +172,11 @@ impl Peers {
             [] => "No peer is ahead of linewire on any of these rows.".to_owned(),
             losses => format!("Ahead of linewire: {}.", losses.join("; ")),
         });
+        page.text(
+            "A lone round trip of microseconds mostly shows whether the system put client and \
+             server on one core, which changes from run to run. The rows below that name the same \
+             core hold that still.",
+        );
     }
 
     fn list_failures(&self, page: &mut Page) {
