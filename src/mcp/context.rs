@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Revision;
 use super::ask::{Abilities, Round};
-use super::envelope::{CAPABILITIES, CLIENT_INFO, Envelope};
+use super::envelope::{CAPABILITIES, CLIENT_INFO};
 use crate::Result;
 use crate::dispatch::{Scope, is_containing, lock};
 use crate::jsonrpc::encode::{Members, Object};
@@ -90,7 +90,7 @@ struct Shared {
     progress: Option<(Id<'static>, Mutex<f64>)>,
 }
 
-enum Era {
+pub(super) enum Era {
     Handshake(Arc<Client>),
     Stateless { abilities: Abilities, log_level: Option<LogLevel>, round: Round },
 }
@@ -207,25 +207,7 @@ impl Context {
         }
     }
 
-    pub(super) fn after_handshake(
-        scope: Scope,
-        params: Json<'_>,
-        client: Arc<Client>,
-    ) -> Result<Self, RpcError> {
-        Self::new(scope, params, Era::Handshake(client))
-    }
-
-    pub(super) fn stateless(
-        scope: Scope,
-        params: Json<'_>,
-        Envelope { capabilities, log_level }: Envelope<'_>,
-        round: Round,
-    ) -> Result<Self, RpcError> {
-        let abilities = Abilities::read(capabilities, Revision::V2026_07_28);
-        Self::new(scope, params, Era::Stateless { abilities, log_level, round })
-    }
-
-    fn new(scope: Scope, params: Json<'_>, era: Era) -> Result<Self, RpcError> {
+    pub(super) fn new(scope: Scope, params: Json<'_>, era: Era) -> Result<Self, RpcError> {
         let meta = params.get("_meta");
         let token = meta.and_then(|meta| Id::from_json(meta.get("progressToken")?));
         let progress = token.map(|token| (token.to_static(), Mutex::new(f64::NEG_INFINITY)));

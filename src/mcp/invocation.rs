@@ -3,8 +3,8 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::ask::{InputRequired, Round};
-use super::context::Client;
+use super::ask::{Abilities, InputRequired, Round};
+use super::context::{Client, Era};
 use super::envelope::Envelope;
 use super::handler::{Callable, Rejection};
 use super::reply::{Body, Dialect, Reply};
@@ -56,15 +56,15 @@ impl<'call, 'session> Invocation<'call, 'session> {
 
     pub(super) fn context(&mut self) -> Result<Context, RpcError> {
         let (method, params) = (self.call.method(), self.call.params());
-        let scope = self.call.scope();
-        let context = match self.caller {
-            Caller::Handshake(client) => Context::after_handshake(scope, params, client.clone())?,
-            Caller::Stateless(envelope) => {
-                let round =
-                    Round::resume(method, params, envelope.capabilities, &self.settings.sealer)?;
-                Context::stateless(scope, params, envelope, round)?
+        let era = match self.caller {
+            Caller::Handshake(client) => Era::Handshake(client.clone()),
+            Caller::Stateless(Envelope { capabilities, log_level }) => {
+                let abilities = Abilities::read(capabilities, self.revision());
+                let round = Round::resume(method, params, abilities, &self.settings.sealer)?;
+                Era::Stateless { abilities, log_level, round }
             }
         };
+        let context = Context::new(self.call.scope(), params, era)?;
         Ok(self.context.insert(context).clone())
     }
 

@@ -15,7 +15,6 @@ use crate::Result;
 use crate::dispatch::lock;
 use crate::jsonrpc::encode::{Members, Object, object};
 use crate::jsonrpc::{Json, RawJson, RpcError};
-use crate::mcp::Revision;
 
 /// The methods whose result may be a list of questions.
 const MAY_ASK: [&str; 3] = ["tools/call", "prompts/get", "resources/read"];
@@ -87,7 +86,7 @@ impl Round {
     pub(in crate::mcp) fn resume(
         method: &str,
         params: Json<'_>,
-        capabilities: Json<'_>,
+        abilities: Abilities,
         sealer: &Sealer,
     ) -> Result<Self, RpcError> {
         #[derive(Deserialize)]
@@ -98,7 +97,7 @@ impl Round {
         }
 
         let Retry { request_state, input_responses } = params.parse()?;
-        let can_answer = !Abilities::read(capabilities, Revision::V2026_07_28).is_empty();
+        let can_answer = !abilities.is_empty();
         let binding = (MAY_ASK.contains(&method) && (can_answer || request_state.is_some()))
             .then(|| sealer.bind(method, params))
             .transpose()?;
