@@ -54,6 +54,8 @@ unsafe impl GlobalAlloc for Counting {
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Data {
     data: Value,
+    #[serde(default, rename = "bytes")]
+    _bytes: Vec<u8>,
 }
 
 fn server(scale: usize, gate: Arc<RwLock<()>>) -> Server {
@@ -64,11 +66,11 @@ fn server(scale: usize, gate: Arc<RwLock<()>>) -> Server {
         .max_unsent_bytes(8 * MIB / scale)
         .max_late_bytes(16 * MIB / scale)
         .max_blocking_threads(THREADS);
-    let wait = async |Data { data }, context: Context| {
+    let wait = async |Data { data, .. }, context: Context| {
         context.cancelled().await;
         drop(data);
     };
-    let stuck = move |Data { data }| {
+    let stuck = move |Data { data, .. }| {
         drop(gate.read());
         drop(data);
     };
@@ -79,8 +81,8 @@ fn server(scale: usize, gate: Arc<RwLock<()>>) -> Server {
         .tool("big", "", blocking(move || "x".repeat(4 * MIB / scale)))
 }
 
-/// Each is what the client sends in one turn. All that wait have the id 1.
-fn turns(scale: usize) -> Vec<String> {
+/// What the client may send in one turn, each under a name. All that wait have the id 1.
+fn turns(scale: usize) -> Vec<(&'static str, String)> {
     let call = |id: &str, tool: &str, data: &str, meta: &str| {
         let params =
             format!(r#"{{"name":"{tool}","arguments":{{"data":{data}}},"_meta":{{{meta}}}}}"#);
@@ -92,23 +94,30 @@ fn turns(scale: usize) -> Vec<String> {
         let method = r#""method":"notifications/cancelled""#;
         format!("{{\"jsonrpc\":\"2.0\",{method},\"params\":{{\"requestId\":{id}}}}}\n")
     };
-    let text = format!("\"{}\"", "x".repeat(16 * MIB / scale));
+    let text = |mib: usize| format!("\"{}\\n\"", "x".repeat(mib * MIB / scale));
     let array =
         |element: &str, len: usize| format!("[{}0]", format!("{element},").repeat(len / scale));
+    let keys: String = (0..1_000_000 / scale).map(|key| format!(r#","{key}":0"#)).collect();
+    let wait = |data: &str| call("1", "wait", data, "");
     vec![
-        call("2", "stuck", &text, "") + &cancel("2"),
-        call("1", "wait", &array(r#"{"a":0}"#, 60_000), ""),
-        call("1", "wait", &array("0", 1_000_000), ""),
-        call("1", "wait", &array("0", 15 * MIB), ""),
-        call("1", "wait", "0", &format!(r#""progressToken":{text}"#)),
-        call("3", "big", "0", "").repeat(10),
-        (call("4.0", "wait", "0", "") + &cancel("4.0")).repeat(50),
+        ("cancelled threads", call("2", "stuck", &text(16), "") + &cancel("2")),
+        ("small objects", wait(&array(r#"{"a":0}"#, 60_000))),
+        ("many numbers", wait(&array("0", 1_000_000))),
+        ("too many numbers", wait(&array("0", 15 * MIB))),
+        ("long tokens", call("1", "wait", "0", &format!(r#""progressToken":{}"#, text(16)))),
+        ("large replies", call("3", "big", "0", "").repeat(10)),
+        ("float ids", (call("4.0", "wait", "0", "") + &cancel("4.0")).repeat(50)),
+        ("text under an unknown key", wait(&format!(r#"0,"other":{}"#, text(31)))),
+        ("numbers beside one", wait(&format!(r#"{},"other":0"#, array("0", 2_000_000)))),
+        ("unknown keys", wait(&format!("0{keys}"))),
+        ("quoted numbers", wait(&format!(r#"0,"bytes":{}"#, array(r#""1""#, 2_000_000)))),
     ]
 }
 
-/// Runs the mix with every size, and the bound, divided by `scale`.
-fn hold_to_the_bound(scale: usize, seed: u64) {
-    let (turns, gate) = (turns(scale), Arc::new(RwLock::new(())));
+/// Sends each stretch of turns and then cancels what waits, with every size divided by `scale`.
+/// Gives the most that was in use, multiplied by it again, and how often each limit was named.
+fn peak(scale: usize, stretches: &[Vec<&str>]) -> (usize, [usize; 2]) {
+    let gate = Arc::new(RwLock::new(()));
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let ((mut input, reader), (writer, output)) =
         (tokio::io::duplex(65536), tokio::io::duplex(65536));
@@ -141,32 +150,49 @@ fn hold_to_the_bound(scale: usize, seed: u64) {
         }
     };
 
-    let mut random = fastrand::Rng::with_seed(seed);
+    let mut refusals = [0, 0];
     runtime.block_on(patiently(std::pin::pin!(async {
         let opening = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}"#;
         let release = r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#;
         input.write_all(format!("{opening}\n").as_bytes()).await.unwrap();
-        // Each kind has a stretch in which it is most of the mix.
-        for favourite in &turns {
-            for _ in 0..14 {
-                let turn = if random.u8(..4) > 0 { favourite } else { random.choice(&turns).unwrap() };
+        for stretch in stretches {
+            for turn in stretch {
                 input.write_all(turn.as_bytes()).await.unwrap();
             }
             input.write_all(format!("{release}\n").as_bytes()).await.unwrap();
         }
         drop((input, closed_gate));
         serving.await.unwrap().unwrap();
-        assert!(reading.await.unwrap().iter().all(|refusals| *refusals > 0));
+        refusals = reading.await.unwrap();
     })));
-
-    let (peak, own_output) = (PEAK.load(Relaxed) - before, THREADS * 4 * MIB);
-    println!("seed {seed}: {} MiB at full scale", peak * scale / MIB);
-    assert!(peak * scale < BOUND + own_output);
+    ((PEAK.load(Relaxed) - before) * scale, refusals)
 }
 
 #[test]
 fn memory_stays_within_the_bound_whatever_the_client_does() {
     // `make soak` runs it at full scale.
     let scale = if cfg!(debug_assertions) { 32 } else { 1 };
-    (1..=3).for_each(|seed| hold_to_the_bound(scale, seed));
+    let (turns, own_output) = (turns(scale), THREADS * 4 * MIB);
+    let mut excesses = Vec::new();
+    let mut hold = |name: &str, peak: usize, bound: usize| {
+        println!("{name}: {} MiB at full scale", peak / MIB);
+        excesses.extend((peak >= bound).then(|| name.to_owned()));
+    };
+
+    for (name, turn) in &turns {
+        let bound = BOUND + if *name == "large replies" { own_output } else { 0 };
+        let times = if turn.len() * scale > 20 * MIB { 3 } else { 30 };
+        hold(name, peak(scale, &[vec![turn; times]]).0, bound);
+    }
+
+    // Each kind has a stretch in which it is most of the mix.
+    let mut random = fastrand::Rng::with_seed(1);
+    let stretch = |favourite| {
+        let turn = |_| if random.u8(..4) > 0 { favourite } else { random.choice(&turns).unwrap() };
+        (0..14).map(turn).map(|(_, turn)| turn.as_str()).collect()
+    };
+    let (peak, refusals) = peak(scale, &turns.iter().map(stretch).collect::<Vec<_>>());
+    hold("the mix", peak, BOUND + own_output);
+    assert!(excesses.is_empty(), "{excesses:?}");
+    assert!(refusals.iter().all(|count| *count > 0), "{refusals:?}");
 }

@@ -10,7 +10,7 @@ use crate::jsonrpc::{Json, Value};
 pub(super) const HEAVY_BYTES: usize = 64 * 1024;
 
 /// The heap that `json` takes up as a [`serde_json::Value`], the largest form that it commonly has.
-pub(super) fn owned_bytes(json: Json<'_>) -> usize {
+pub(crate) fn owned_bytes(json: Json<'_>) -> usize {
     const VALUE: usize = size_of::<serde_json::Value>();
     /// What an allocator adds to a block.
     const BLOCK: usize = 24;

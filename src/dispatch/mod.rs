@@ -55,6 +55,7 @@ mod waiting;
 pub use call::Call;
 pub(crate) use connection::serve_in;
 pub use connection::{connect, serve};
+pub(crate) use held::owned_bytes;
 pub use limits::Limits;
 pub use peer::Peer;
 pub(crate) use pool::Pool;

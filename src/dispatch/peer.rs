@@ -166,7 +166,7 @@ impl Peer {
 
     /// Refuses `bytes` that would be more than may be held. Alone, any amount may.
     #[inline]
-    pub(super) fn has_room_to_hold(&self, bytes: impl FnOnce() -> usize) -> Result<(), RpcError> {
+    pub(crate) fn has_room_to_hold(&self, bytes: impl FnOnce() -> usize) -> Result<(), RpcError> {
         let (held, limit) = (self.held().bytes(), self.limits().max_held_bytes);
         if held > 0 && held + bytes() > limit {
             return Err(RpcError::overloaded(format_args!(

@@ -117,7 +117,7 @@ impl<S: Service> Router<S> {
     }
 
     fn try_quietly(&mut self, line: &[u8]) -> bool {
-        self.parser.parse_slice(line, |message| {
+        let is_quiet = self.parser.parse_slice(line, |message| {
             let is_quiet = match &message {
                 Ok(Message::Request { .. }) => false,
                 Ok(Message::Notification { .. }) => self.aside.is_empty(),
@@ -128,7 +128,9 @@ impl<S: Service> Router<S> {
                 self.to.take(message, line.len(), None);
             }
             is_quiet
-        })
+        });
+        self.forget_if_large(line.len());
+        is_quiet
     }
 
     fn skip(&mut self, piece: &[u8], is_last: bool) -> Option<Refusal> {
@@ -158,6 +160,7 @@ impl<S: Service> Router<S> {
                 to.take(Err(Refusal { id: None, intent: Intent::Request, error }), 0, None)
             }
         }
+        self.forget_if_large(line.len());
     }
 }
 

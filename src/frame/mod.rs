@@ -18,8 +18,6 @@ mod newlines;
 
 use std::ops::Deref;
 
-use bytes::BytesMut;
-
 use self::newlines::Newlines;
 
 /// Readable bytes that follow each [`Line`], so that a SIMD parser may load past its end.
@@ -38,7 +36,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 #[derive(Debug)]
 pub struct Framer {
     /// Either empty, or at least `PADDING` longer than `filled`.
-    buffer: BytesMut,
+    buffer: Vec<u8>,
     /// Where the next line starts. Everything before it has been handed out.
     start: usize,
     /// `start <= filled`. Input ends here.
@@ -95,7 +93,7 @@ impl Framer {
     /// A framer that yields lines longer than `max_line_bytes` as [`Frame::Oversized`].
     pub fn new(max_line_bytes: usize) -> Self {
         Self {
-            buffer: BytesMut::new(),
+            buffer: Vec::new(),
             start: 0,
             filled: 0,
             newlines: Newlines::default(),
@@ -207,9 +205,19 @@ impl Framer {
         }
         let needed = self.filled + wanted + PADDING;
         if self.buffer.len() < needed {
-            self.buffer.resize(needed, 0);
+            self.grow(needed);
         }
         let end = self.buffer.len() - PADDING;
         &mut self.buffer[self.filled..end]
+    }
+
+    /// Doubles as a vector does, but not past what the longest line needs.
+    fn grow(&mut self, len: usize) {
+        if self.buffer.capacity() < len {
+            let most = self.max_line_bytes.saturating_add(self.read_size + PADDING);
+            let capacity = (2 * self.buffer.capacity()).min(most).max(len);
+            self.buffer.reserve_exact(capacity - self.buffer.len());
+        }
+        self.buffer.resize(len, 0);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Id, Json, RpcError, escape};
+use super::{Id, Json, RpcError, Tape, escape};
 
 /// Appends a successful response.
 #[inline]
@@ -97,7 +97,7 @@ impl RawJson {
         match tape.as_ref().ok().and_then(|tape| Json::split_first(&tape.0)) {
             Some((json, _)) => visit(json),
             // It holds an integer past 64 bits.
-            None => Json::lend(&self.to_value(), visit),
+            None => visit(Tape::of(&self.to_value()).json()),
         }
     }
 

@@ -10,7 +10,7 @@ use simd_json::{Node, StaticNode};
 #[derive(Debug, Clone, Copy)]
 pub struct Json<'a> {
     /// The value's own node, then those of everything inside it. Never empty.
-    nodes: &'a [Node<'a>],
+    pub(super) nodes: &'a [Node<'a>],
 }
 
 /// What a [`Json`] is, one level deep.
@@ -176,45 +176,10 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// Lends a value that was never parsed from a line as if it had been.
-    pub(crate) fn lend<R>(value: &serde_json::Value, visit: impl FnOnce(Json<'_>) -> R) -> R {
-        let mut nodes = Vec::new();
-        push_nodes(value, &mut nodes);
-        visit(Json { nodes: &nodes })
-    }
-
     /// How many values and keys this is made of.
     pub(crate) fn node_count(self) -> usize {
         self.nodes.len()
     }
-}
-
-fn push_nodes<'a>(value: &'a serde_json::Value, nodes: &mut Vec<Node<'a>>) {
-    use serde_json::Value;
-    let start = nodes.len();
-    nodes.push(Node::Static(StaticNode::Null));
-    nodes[start] = match value {
-        Value::Null => return,
-        Value::Bool(truth) => Node::Static(StaticNode::Bool(*truth)),
-        Value::Number(number) => Node::Static(
-            (number.as_i64().map(StaticNode::from))
-                .or(number.as_u64().map(StaticNode::from))
-                .or(number.as_f64().map(StaticNode::from))
-                .unwrap_or(StaticNode::Null),
-        ),
-        Value::String(text) => Node::String(text),
-        Value::Array(elements) => {
-            elements.iter().for_each(|element| push_nodes(element, nodes));
-            Node::Array { len: elements.len(), count: nodes.len() - start - 1 }
-        }
-        Value::Object(members) => {
-            for (key, member) in members {
-                nodes.push(Node::String(key));
-                push_nodes(member, nodes);
-            }
-            Node::Object { len: members.len(), count: nodes.len() - start - 1 }
-        }
-    };
 }
 
 impl Serialize for Json<'_> {

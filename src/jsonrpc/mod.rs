@@ -33,6 +33,7 @@ mod outlined;
 mod parser;
 mod salvage;
 mod scanner;
+mod tape;
 
 pub(crate) use batch::{is_batch, split_batch};
 pub use encode::{Encode, RawJson};
@@ -44,3 +45,4 @@ pub use message::{Intent, Message, Refusal};
 pub(crate) use outlined::Outlined;
 pub use parser::Parser;
 pub use salvage::Salvage;
+pub(crate) use tape::{Edit, Edits, Presence, Tape};

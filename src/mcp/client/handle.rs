@@ -14,7 +14,7 @@ use super::error::Error;
 use super::request::Request;
 use super::session::{Session, within};
 use super::subscription::Subscription;
-use crate::jsonrpc::{Json, RpcError};
+use crate::jsonrpc::{RpcError, Tape};
 use crate::mcp::protocol::{
     Change, Completions, PromptInfo, PromptResult, ResourceContents, ResourceInfo, Revision,
     ToolInfo, ToolResult,
@@ -170,7 +170,7 @@ impl Client {
                     page => page?,
                 };
                 next = paging.turn(&page).map_err(Error::List)?;
-                let more = Json::lend(&page[list.key()], |more| more.parse::<Vec<T>>());
+                let more = Tape::of(&page[list.key()]).json().parse::<Vec<T>>();
                 items.extend(
                     more.map_err(|why| Error::Reply(format!("in `{}`: {why}", list.key())))?,
                 );

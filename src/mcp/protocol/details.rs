@@ -66,7 +66,8 @@ macro_rules! deserialize_by_reading {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let value = serde_json::Value::deserialize(deserializer)?;
-                $crate::jsonrpc::Json::lend(&value, Self::read).map_err(serde::de::Error::custom)
+                Self::read($crate::jsonrpc::Tape::of(&value).json())
+                    .map_err(serde::de::Error::custom)
             }
         }
     };

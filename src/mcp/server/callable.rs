@@ -1,13 +1,12 @@
 //! A handler with its types erased.
 
-use serde_json::Value;
-
 use super::failure::Failure;
 use super::handler::{Handler, Inputs, Running, Work};
 use super::reply::IntoReply;
 use super::schema::{LazySchema, SchemaSource};
 use super::state::States;
-use crate::jsonrpc::{Json, RpcError};
+use crate::dispatch::Peer;
+use crate::jsonrpc::{Json, RawJson, RpcError};
 
 type Prepare<T> =
     dyn Fn(&LazySchema, Json<'_>, Inputs<'_>) -> Result<Work<T>, Failure> + Send + Sync;
@@ -15,7 +14,7 @@ type Prepare<T> =
 /// A handler that gives a `T`.
 pub(super) struct Callable<T> {
     pub(super) input: LazySchema,
-    convert: fn(&LazySchema, Json<'_>) -> Value,
+    convert: fn(&LazySchema, Json<'_>, &Peer) -> RawJson,
     find_state: fn(&States) -> Result<(), String>,
     prepare: Box<Prepare<T>>,
 }
@@ -42,7 +41,7 @@ impl<T: 'static> Callable<T> {
             convert: LazySchema::converted::<H::Arguments>,
             find_state: H::find_state,
             prepare: Box::new(move |input, arguments, inputs| {
-                let arguments = input.read(arguments).map_err(unreadable)?;
+                let arguments = input.read(arguments, inputs.peer).map_err(unreadable)?;
                 handler.prepare(arguments, inputs).map_err(Failure::Protocol)
             }),
         }
@@ -57,8 +56,8 @@ impl<T: 'static> Callable<T> {
     }
 
     /// `arguments` as the handler would get them.
-    pub(super) fn converted(&self, arguments: Json<'_>) -> Value {
-        (self.convert)(&self.input, arguments)
+    pub(super) fn converted(&self, arguments: Json<'_>, peer: &Peer) -> RawJson {
+        (self.convert)(&self.input, arguments, peer)
     }
 
     pub(super) fn verify(&self, scrutiny: Scrutiny<'_>) -> Result<(), String> {

@@ -15,6 +15,7 @@ use super::context::Context;
 use super::failure::Failure;
 use super::reply::IntoReply;
 use super::state::States;
+use crate::dispatch::Peer;
 use crate::jsonrpc::RpcError;
 
 /// An async function, or a [`blocking`] one, that takes any of these, in this order:
@@ -93,6 +94,7 @@ pub fn blocking<F>(function: F) -> Blocking<F> {
 /// What a handler may take besides its arguments.
 pub struct Inputs<'a> {
     pub(super) states: &'a States,
+    pub(super) peer: &'a Peer,
     /// Called only for a handler that takes one.
     pub(super) context: &'a mut dyn FnMut() -> Result<Context, RpcError>,
 }

@@ -64,7 +64,7 @@ impl Hooks {
     ) -> impl Future<Output = ()> + Send + use<> {
         let mut context = || Context::new(scope.clone(), era.introduction(), None, None);
         let prepare = |hook: &Arc<Callable<()>>| {
-            let inputs = Inputs { states, context: &mut context };
+            let inputs = Inputs { states, peer: scope.peer(), context: &mut context };
             match hook.prepare(Json::EMPTY_OBJECT, inputs) {
                 Work::Async(running) => running,
                 Work::Blocking(work) => joined(scope.peer().blocking(work)),

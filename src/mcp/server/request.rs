@@ -67,7 +67,8 @@ impl<'a> Request<'a> {
         handler: &Callable<T>,
         arguments: Json<'_>,
     ) -> Running<T> {
-        let inputs = Inputs { states: &self.settings.states, context: &mut || self.context() };
+        let (states, peer) = (&self.settings.states, self.call.peer());
+        let inputs = Inputs { states, peer, context: &mut || self.context() };
         match handler.prepare(arguments, inputs) {
             Work::Async(running) => running,
             Work::Blocking(work) => {

@@ -16,7 +16,7 @@ use super::settings::Settings;
 use super::uri_template::{self, Kind, UriTemplate, Variables};
 use crate::error::Result;
 use crate::jsonrpc::encode::{Object, array};
-use crate::jsonrpc::{Json, RpcError};
+use crate::jsonrpc::{RpcError, Tape};
 use crate::mcp::protocol::codes::RESOURCE_NOT_FOUND;
 use crate::mcp::protocol::details::details_setters;
 use crate::mcp::protocol::{Annotations, Cache, ResourceContents, ResourceLink, Revision};
@@ -142,7 +142,7 @@ impl Resource {
         let cache = if is_retry { Cache::default() } else { self.cache };
 
         request.call.keeps(uri.len() * HELD_PER_URI_BYTE);
-        let running = Json::lend(&variables.into(), |it| request.prepare(&self.handler, it));
+        let running = request.prepare(&self.handler, Tape::of(&variables.into()).json());
         Box::pin(async move {
             let mut contents = running.await.map_err(|failure| match failure {
                 Failure::Absent => Failure::Protocol(not_found(&uri, revision)),

@@ -14,7 +14,7 @@ use super::request::Request;
 use super::schema::{LazySchema, SchemaSource};
 use super::settings::Settings;
 use crate::jsonrpc::encode::{Object, object};
-use crate::jsonrpc::{Json, RawJson, RpcError};
+use crate::jsonrpc::{Json, RpcError};
 use crate::mcp::protocol::details::{Details, details_setters};
 use crate::mcp::protocol::tool_result::may_structure;
 use crate::mcp::protocol::{Revision, ToolResult};
@@ -135,7 +135,7 @@ impl Tool {
     }
 
     fn facts(&self, request: &mut Request<'_>, arguments: Json<'_>) -> Result<Facts, RpcError> {
-        let arguments = RawJson::new(&self.handler.converted(arguments))?;
+        let arguments = self.handler.converted(arguments, request.call.peer());
         request.call.keeps(arguments.as_str().len());
         Ok(Facts {
             name: self.details.name.clone(),

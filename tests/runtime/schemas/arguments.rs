@@ -88,8 +88,15 @@ async fn a_value_with_one_other_reading_is_converted_and_then_bounded() {
         (r#"{"page":[9,null]}"#, "`page`: expected an object"),
     ])
     .await;
-    let long = format!(r#"{{"ids":"[{}0]"}}"#, "0,".repeat(100_001));
+    let long = format!(r#"{{"ids":"[{}0]"}}"#, "0,".repeat(131_073));
     assert!(outcome::<Search>(&long).await.contains("`ids`: expected an array"));
+}
+
+#[tokio::test]
+async fn too_many_values_to_convert_are_refused_under_the_name_of_the_limit() {
+    let ids = |count| format!(r#"{{"ids":[{}0]}}"#, r#""1","#.repeat(count));
+    assert!(outcome::<Search>(&ids(131_072)).await.starts_with("got"));
+    assert!(outcome::<Search>(&ids(131_073)).await.contains("(max_nodes)"));
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

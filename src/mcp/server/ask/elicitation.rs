@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::form;
 use super::question::forbidden;
 use crate::error::Result;
-use crate::jsonrpc::{Json, RawJson};
+use crate::jsonrpc::{RawJson, Tape};
 use crate::mcp::protocol::{Elicited, Question};
 use crate::mcp::server::context::Context;
 use crate::mcp::server::schema::{LazySchema, SchemaSource};
@@ -92,7 +92,8 @@ impl Context {
         let params = RawJson::new(&json!({ "message": message, "requestedSchema": shown }))?;
         let answer = self.ask(key, Question::Form, params).await?;
         self.read_answer::<Answer>(key, answer)?.read(|content| {
-            Json::lend(&content, |content| exact.read(content))
+            exact
+                .read(Tape::of(&content).json(), self.scope().peer())
                 .map_err(|error| self.malformed(key, error))
         })
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::document::{Dialect, Document, Scope};
 use super::pattern::Pattern;
 use super::rule::{Number, Properties, Rule, Schema, SchemaId, Shape, Types};
-use crate::jsonrpc::Json;
+use crate::jsonrpc::Tape;
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -283,7 +283,7 @@ fn types(names: Option<&Value>) -> Result<Types> {
 }
 
 fn number(value: &Value) -> Result<Number> {
-    Json::lend(value, Number::of).ok_or_else(|| format!("{value} is not a number"))
+    Number::of(Tape::of(value).json()).ok_or_else(|| format!("{value} is not a number"))
 }
 
 fn text(value: &Value) -> Result<&str> {

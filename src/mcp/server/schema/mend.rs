@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::probe::Probe;
-use super::rewrite::{Edit, Edits, rewrite};
 use super::survey::{Findings, Site, Survey};
 use super::validate::{Validator, too_many_steps};
-use crate::jsonrpc::{Json, RawJson, RpcError};
+use crate::dispatch::Peer;
+use crate::jsonrpc::{Edit, Edits, Json, Presence, RpcError, Tape};
 
 /// Each survey or probe is a pass over the arguments. An alias takes a few.
 const MAX_PASSES: usize = 256;
+/// A value that is changed or looked into takes about as much memory as this many that are not.
+const NODES_PER_FINDING: usize = 16;
 
 pub(super) struct Mender<'a> {
     validator: &'a Validator,
@@ -23,24 +25,41 @@ pub(super) struct Mender<'a> {
 type Stray<'a> = (Site, Vec<Json<'a>>);
 
 impl<'a> Mender<'a> {
-    pub(super) fn new(validator: &'a Validator, probe: Probe, is_generated: bool) -> Self {
+    pub(super) fn new(
+        validator: &'a Validator,
+        probe: Probe,
+        is_generated: bool,
+        peer: &Peer,
+    ) -> Self {
         Self {
             validator,
             probe,
             is_generated,
-            findings: Findings::default(),
+            findings: Findings::new(peer.limits().max_nodes / NODES_PER_FINDING),
             passes_left: MAX_PASSES,
         }
     }
 
-    /// Arguments that say what `sent` does, and keep every bound.
-    pub(super) fn mend(mut self, sent: Json<'_>) -> Result<RawJson, RpcError> {
+    /// Lends arguments that say what `sent` does, and keep every bound.
+    pub(super) fn mend<R>(
+        mut self,
+        sent: Json<'_>,
+        visit: impl FnOnce(Json<'_>) -> R,
+    ) -> Result<R, RpcError> {
         self.findings.needs_sorting = self.validator.is_laborious(sent);
-        let mut arguments = rewrite(sent, &Edits::default())?;
-        while let Some(mended) = arguments.lend(|json| self.round(json))? {
-            arguments = mended;
+        self.settle(Tape::copy(sent, &Edits::default()), visit)
+    }
+
+    /// Each round's edits hold strings of all later tapes, so they wait on the stack.
+    fn settle<R>(
+        &mut self,
+        tape: Tape<'_>,
+        visit: impl FnOnce(Json<'_>) -> R,
+    ) -> Result<R, RpcError> {
+        match self.round(tape.json())? {
+            Some(edits) => self.settle(tape.edited(&edits), visit),
+            None => Ok(visit(tape.json())),
         }
-        Ok(arguments)
     }
 
     fn spend_a_pass(&mut self) -> Result<(), RpcError> {
@@ -49,15 +68,21 @@ impl<'a> Mender<'a> {
     }
 
     /// `None` once `json` needs no change, and has passed.
-    fn round(&mut self, json: Json<'_>) -> Result<Option<RawJson>, RpcError> {
+    fn round(&mut self, json: Json<'_>) -> Result<Option<Edits>, RpcError> {
         self.spend_a_pass()?;
         let survey = Survey::of(json, self.validator.schemas(), &mut self.findings);
         if survey.gave_up() {
             return Err(too_many_steps());
         }
+        if survey.is_full() {
+            return Err(RpcError::invalid_params(
+                "too many keys are unknown, or values not of their type, to look into (max_nodes)",
+            ));
+        }
         let Survey { edits, strays, misshapen, .. } = survey;
+        self.findings.room -= edits.len();
         if !edits.is_empty() {
-            return rewrite(json, &edits).map(Some);
+            return Ok(Some(edits));
         }
         let (strays, known) = (Vec::from_iter(strays), self.findings.aliases.len());
         self.find_aliases(json, &strays, false)?;
@@ -66,7 +91,7 @@ impl<'a> Mender<'a> {
             self.find_aliases(json, &strays, true)?;
         }
         if self.findings.aliases.len() > known {
-            return rewrite(json, &edits).map(Some);
+            return Ok(Some(edits));
         }
         let mut excused = BTreeSet::new();
         for ((_, is_name), parts) in &misshapen {
@@ -90,11 +115,11 @@ impl<'a> Mender<'a> {
             return Ok(());
         }
         self.spend_a_pass()?;
-        let mut allowance = Findings::default();
+        let mut allowance = Findings::new(self.findings.room);
         let twice = strays.iter().flat_map(|(_, values)| values).map(|stray| {
             let reading = || allowance.unquoted(*stray).or(stray.as_whole_float().map(Into::into));
             let value = converts.then(reading).flatten();
-            (stray.address(), Edit { copies: 1, value, ..Edit::default() })
+            (stray.address(), Edit { presence: Presence::Twice, value, ..Edit::default() })
         });
         match (self.probe.repeated(json, &twice.collect()).as_slice(), strays) {
             ([], _) => {}

@@ -10,7 +10,6 @@ mod mend;
 mod pattern;
 mod probe;
 mod publish;
-mod rewrite;
 mod rule;
 mod survey;
 mod validate;
@@ -29,7 +28,8 @@ use self::mend::Mender;
 use self::probe::Probe;
 use self::publish::Role;
 use self::validate::Validator;
-use crate::jsonrpc::{Json, RawJson, RpcError};
+use crate::dispatch::{Peer, owned_bytes};
+use crate::jsonrpc::{Json, RawJson, RpcError, Tape};
 
 pub enum SchemaSource {
     Input(fn(SchemaGenerator) -> Schema),
@@ -138,14 +138,18 @@ impl LazySchema {
     /// # Errors
     /// Invalid params if they are at fault, and an internal error if the schema is.
     #[inline]
-    pub(super) fn read<T: DeserializeOwned>(&self, arguments: Json<'_>) -> Result<T, RpcError> {
+    pub(super) fn read<T: DeserializeOwned>(
+        &self,
+        arguments: Json<'_>,
+        peer: &Peer,
+    ) -> Result<T, RpcError> {
         let validator = self.validator()?;
         if validator.fits_plainly(arguments)
             && let Ok(arguments) = T::deserialize(arguments)
         {
             return Ok(arguments);
         }
-        self.read_mended(validator, arguments)
+        self.read_mended(validator, arguments, peer)
     }
 
     #[cold]
@@ -153,31 +157,41 @@ impl LazySchema {
         &self,
         validator: &Validator,
         sent: Json<'_>,
+        peer: &Peer,
     ) -> Result<T, RpcError> {
-        self.mended(sent, Probe::of::<T>())?.lend(|mended| {
+        self.mender(sent, Probe::of::<T>(), peer)?.mend(sent, |mended| {
             mended.parse().or_else(|error| {
                 // A `deserialize_with` may want the very string that was converted to check its bounds.
                 let as_sent = validator.fits_plainly(mended).then(|| T::deserialize(sent).ok());
                 as_sent.flatten().ok_or(error)
             })
-        })
+        })?
     }
 
     /// The arguments as [`read`](Self::read) understands them, or as sent if it refuses them.
-    pub(super) fn converted<T: DeserializeOwned>(&self, arguments: Json<'_>) -> Value {
+    pub(super) fn converted<T: DeserializeOwned>(
+        &self,
+        arguments: Json<'_>,
+        peer: &Peer,
+    ) -> RawJson {
         let is_plain = self.validator().is_ok_and(|validator| validator.fits_plainly(arguments));
-        let mended = (!is_plain).then(|| self.mended(arguments, Probe::of::<T>()).ok()).flatten();
-        mended.map_or_else(|| json!(arguments), |json| json.to_value())
+        let mended = || {
+            self.mender(arguments, Probe::of::<T>(), peer)?
+                .mend(arguments, |json| RawJson::encoded(&json))
+        };
+        (!is_plain).then(|| mended().ok()).flatten().unwrap_or_else(|| RawJson::encoded(&arguments))
     }
 
-    fn mended(&self, sent: Json<'_>, probe: Probe) -> Result<RawJson, RpcError> {
+    fn mender(&self, sent: Json<'_>, probe: Probe, peer: &Peer) -> Result<Mender<'_>, RpcError> {
         let validator = self.validator()?;
+        // Two copies, one mended and one for a probe, and what the type makes of the second.
+        peer.has_room_to_hold(|| 2 * Tape::bytes_for(sent) + owned_bytes(sent))?;
         let is_generated = !matches!(self.source, SchemaSource::Given(_));
         // What a handler can take as it is, under a schema written for it, gets no other reading.
         if !is_generated && probe.accepts(sent) {
             validator.check(sent)?;
         }
-        Mender::new(validator, probe, is_generated).mend(sent)
+        Ok(Mender::new(validator, probe, is_generated, peer))
     }
 
     /// A schema that cannot be enforced fails every call, and lets none through unchecked.
@@ -207,6 +221,6 @@ impl LazySchema {
             };
             Some((name.to_owned(), value))
         };
-        Json::lend(&Value::Object(texts.filter_map(convert).collect()), visit)
+        visit(Tape::of(&Value::Object(texts.filter_map(convert).collect())).json())
     }
 }

@@ -9,8 +9,7 @@ use std::fmt;
 use serde::de::{self, DeserializeOwned};
 use serde_json::json;
 
-use super::rewrite::{Edit, Edits, rewrite};
-use crate::jsonrpc::Json;
+use crate::jsonrpc::{Edit, Edits, Json, Tape};
 
 thread_local! {
     /// An untagged enum discards its variants' errors, so they are noted as they are made.
@@ -76,6 +75,6 @@ impl Probe {
     }
 
     fn attempt(self, json: Json<'_>, edits: &Edits) -> Result<(), Refusal> {
-        rewrite(json, edits).map_err(de::Error::custom)?.lend(self.0)
+        self.0(Tape::copy(json, edits).json())
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::rewrite::{Edit, Edits};
 use super::rule::{Properties, Rule, Schema, SchemaId, Types};
 use super::walk::Walk;
-use crate::jsonrpc::{Json, Value};
+use crate::jsonrpc::{Edit, Edits, Json, Presence, Tape, Value};
 
 /// JSON inside a string has passed none of the parser's limits, so it has its own.
-const MAX_EMBEDDED_VALUES: usize = 100_000;
 const MAX_EMBEDDING_DEPTH: usize = 64;
 
 /// A key that an object's schemas do not name.
@@ -19,18 +17,22 @@ pub(super) type Site = (Vec<SchemaId>, String);
 pub(super) struct Findings {
     pub(super) aliases: BTreeMap<Site, &'static str>,
     pub(super) needs_sorting: bool,
-    embedded_values: usize,
+    /// How many more values may be changed, or read from inside a string. Each takes memory.
+    pub(super) room: usize,
 }
 
 impl Findings {
+    pub(super) fn new(room: usize) -> Self {
+        Self { room, ..Self::default() }
+    }
+
     /// The value other than a string that `json` is the text of.
     pub(super) fn unquoted(&mut self, json: Json<'_>) -> Option<serde_json::Value> {
         let text = json.as_str()?;
-        let values =
-            self.embedded_values + memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count();
-        let value: serde_json::Value =
-            (values <= MAX_EMBEDDED_VALUES).then(|| serde_json::from_str(text).ok())??;
-        self.embedded_values = values;
+        let values = memchr::memchr3_iter(b',', b'[', b'{', text.as_bytes()).count();
+        let room = self.room.checked_sub(values)?;
+        let value: serde_json::Value = serde_json::from_str(text).ok()?;
+        self.room = room;
         Some(value).filter(|value| !value.is_string())
     }
 }
@@ -45,13 +47,15 @@ pub(super) struct Survey<'a, 'f> {
     /// Values that have not the schema's shape and escape none of its bounds, by their schemas
     /// and by whether they are a name that those do not list.
     pub(super) misshapen: BTreeMap<(Vec<SchemaId>, bool), Vec<Json<'a>>>,
+    /// How many values are in `strays` and `misshapen`.
+    noted: usize,
 }
 
 impl<'a, 'f> Survey<'a, 'f> {
     pub(super) fn of(json: Json<'a>, schemas: &'a [Schema], findings: &'f mut Findings) -> Self {
         let walk = Walk::thorough(schemas, json, BTreeSet::new());
         let (edits, strays, misshapen) = Default::default();
-        let mut survey = Self { schemas, walk, findings, edits, strays, misshapen };
+        let mut survey = Self { schemas, walk, findings, edits, strays, misshapen, noted: 0 };
         survey.value(&[0], json, 0);
         survey
     }
@@ -59,6 +63,16 @@ impl<'a, 'f> Survey<'a, 'f> {
     /// Whether it ran out of steps, and so may have missed something.
     pub(super) fn gave_up(&self) -> bool {
         self.walk.gave_up()
+    }
+
+    /// Whether it found more than there is room for, and so stopped.
+    pub(super) fn is_full(&self) -> bool {
+        self.edits.len() + self.noted > self.findings.room
+    }
+
+    fn note_misshapen(&mut self, ids: &[SchemaId], is_name: bool, json: Json<'a>) {
+        self.misshapen.entry((ids.into(), is_name)).or_default().push(json);
+        self.noted += 1;
     }
 
     fn edit(&mut self, json: Json<'_>) -> &mut Edit {
@@ -90,7 +104,7 @@ impl<'a, 'f> Survey<'a, 'f> {
     /// `ids` are the schemas that `json` may be meant for.
     fn value(&mut self, ids: &[SchemaId], json: Json<'a>, depth: usize) {
         match json.value() {
-            _ if ids.is_empty() || self.gave_up() => {}
+            _ if ids.is_empty() || self.gave_up() || self.is_full() => {}
             Value::Object(_) if self.admits(ids, Types::OBJECT) => self.object(ids, json, depth),
             Value::Array(_) if self.admits(ids, Types::ARRAY) => self.array(ids, json, depth),
             // Serde refuses `2.0` for an integer once it has buffered it, as for a flattened field.
@@ -105,10 +119,7 @@ impl<'a, 'f> Survey<'a, 'f> {
                 None if self.could_escape(ids) => {}
                 // Only a name can be an alias or `other`.
                 None if json.as_str().is_none() && self.admits(ids, Types::of(json)) => {}
-                None => {
-                    let is_name = self.admits(ids, Types::of(json));
-                    self.misshapen.entry((ids.into(), is_name)).or_default().push(json);
-                }
+                None => self.note_misshapen(ids, self.admits(ids, Types::of(json)), json),
             },
         }
     }
@@ -121,7 +132,7 @@ impl<'a, 'f> Survey<'a, 'f> {
     ) -> Option<serde_json::Value> {
         let value = self.findings.unquoted(json).filter(|_| depth <= MAX_EMBEDDING_DEPTH)?;
         let is_ambiguous = value.is_null() && self.admits(ids, Types::STRING);
-        (!is_ambiguous && self.admits(ids, Json::lend(&value, Types::of))).then_some(value)
+        (!is_ambiguous && self.admits(ids, Types::of(Tape::of(&value).json()))).then_some(value)
     }
 
     fn array(&mut self, ids: &[SchemaId], json: Json<'a>, depth: usize) {
@@ -150,6 +161,9 @@ impl<'a, 'f> Survey<'a, 'f> {
         }
         let mut keeps_bounds = true;
         for (mut key, member) in members {
+            if self.is_full() {
+                return;
+            }
             if is_struct && !is_named(key) {
                 let site = (applied.clone(), key.to_owned());
                 match self.findings.aliases.get(&site).copied() {
@@ -158,7 +172,10 @@ impl<'a, 'f> Survey<'a, 'f> {
                         self.edit(member).name = Some(name);
                     }
                     Some(_) => {}
-                    None => self.strays.entry(site).or_default().push(member),
+                    None => {
+                        self.strays.entry(site).or_default().push(member);
+                        self.noted += 1;
+                    }
                 }
             }
             let mut ids = distinct(tables().flat_map(|table| table.schemas_for(key)));
@@ -181,13 +198,13 @@ impl<'a, 'f> Survey<'a, 'f> {
                 && !applied.iter().any(is_required)
                 && !self.fits(&ids, member)
             {
-                self.edit(member).copies = -1;
+                self.edit(member).presence = Presence::Never;
             } else {
                 self.value(&ids, member, depth + 1);
             }
         }
         if is_unknown_variant && keeps_bounds {
-            self.misshapen.entry((ids.into(), false)).or_default().push(json);
+            self.note_misshapen(ids, false, json);
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::rule::{Number, Properties, Rule, Schema, SchemaId, Shape, Types, compare};
 use super::violation::{Fault, Step, Violation};
-use crate::jsonrpc::{Json, Value};
+use crate::jsonrpc::{Json, Tape, Value};
 
 /// Nested alternatives can make the work exponential, so it is capped at this many passes of
 /// the whole schema over the whole value.
@@ -357,6 +357,6 @@ fn count(json: Json<'_>) -> usize {
 fn is_equal(json: Json<'_>, value: &serde_json::Value) -> bool {
     match value.as_str() {
         Some(text) => json.as_str() == Some(text),
-        None => Json::lend(value, |value| compare(json, value).is_eq()),
+        None => compare(json, Tape::of(value).json()).is_eq(),
     }
 }
