@@ -22,7 +22,7 @@ interop:
 results:
 	cargo run --package linewire-results
 
-# 50 million mixed requests, the time for messages from 2 to 20 MiB, and the bound on memory at
+# 50 million mixed requests, the time for large messages and for cancels, and the bound on memory at
 # full scale. Linux only.
 soak:
 	cargo build --release --package linewire --example test_server

@@ -207,9 +207,13 @@ impl Host {
         self.child.wait().unwrap()
     }
 
+    pub fn take_stderr(&mut self) -> Bounded {
+        Bounded(End::from(self.child.stderr.take().unwrap()).into())
+    }
+
     /// All of stderr, which ends when the server does.
     pub fn stderr(&mut self) -> String {
-        io::read_to_string(Bounded(End::from(self.child.stderr.take().unwrap()).into())).unwrap()
+        io::read_to_string(self.take_stderr()).unwrap()
     }
 
     /// Closes stdin, expects a clean exit, and gives stderr.

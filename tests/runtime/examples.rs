@@ -50,3 +50,20 @@ fn json_rpc_needs_no_handshake() {
     host.send(&json!({ "jsonrpc": "2.0", "method": "cancel", "params": { "id": 1 } }));
     assert!(host.rest().is_empty());
 }
+
+/// Revision 2026-07-28 forbids it.
+#[test]
+fn no_tool_in_the_manual_changes_a_list() {
+    let manual = include_str!("../../docs/writing-a-server.md");
+    let tools: Vec<_> = manual.split(".tool(").skip(1).collect();
+    assert!(tools.len() > 1);
+    for tool in tools {
+        let mut depth = 1;
+        let end = tool.find(|character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            depth == 0
+        });
+        let tool = &tool[..end.unwrap()];
+        assert!(!tool.contains("handle.add(") && !tool.contains("handle.remove_"), "{tool}");
+    }
+}

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::child::{
-    Host, KINDS, Kind, MIB, assert_error, call, cancel, request, test_server, text, wait_until,
+    FOREVER, Host, KINDS, Kind, MIB, assert_error, call, cancel, request, test_server, text,
+    wait_until,
 };
 
 fn status(host: &Host, field: &str) -> usize {
@@ -117,7 +118,8 @@ fn a_flood_of_log_messages_is_dropped_and_the_reply_is_not() {
 #[ignore = "takes minutes: make soak"]
 fn time_is_linear_in_the_size_of_a_message() {
     let mut host = Host::start(Kind::Pipe);
-    let times = [2, 5, 10, 20].map(|size| {
+    // All are so large that the parser keeps no buffers for them.
+    let times = [3, 6, 15, 30].map(|size| {
         let line = echo_line(size * MIB);
         let round_trip = |_| {
             let started = Instant::now();
@@ -135,7 +137,33 @@ fn time_is_linear_in_the_size_of_a_message() {
 
 #[test]
 #[ignore = "takes minutes: make soak"]
-fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
+fn a_cancel_costs_the_same_however_its_id_is_spelt() {
+    let [integers, floats] = ["", ".0"].map(|fraction| {
+        let each = |message: serde_json::Value| -> String {
+            let line = format!("{message}\n");
+            (0..10_000).map(|id| line.replace(r#""ID""#, &format!("{id}{fraction}"))).collect()
+        };
+        let (calls, cancels) =
+            (each(call("ID", "sleep", json!({ "n": FOREVER }))), each(cancel("ID")));
+        let mut host = Host::start(Kind::Pipe);
+        let cancel_all = |_| {
+            host.write(&calls);
+            assert!(host.until_pong().is_empty());
+            let started = Instant::now();
+            host.write(&cancels);
+            assert!(host.until_pong().is_empty());
+            started.elapsed()
+        };
+        (0..5).map(cancel_all).min().unwrap()
+    });
+    println!("10,000 cancels: {integers:?} by integers, {floats:?} by floats");
+    // A search of all that wait would be a hundred times slower.
+    assert!(floats < integers * 10);
+}
+
+#[test]
+#[ignore = "takes minutes: make soak"]
+fn soak_loses_nothing_and_leaks_nothing() {
     const REQUESTS: usize = 50_000_000;
     const WINDOW: usize = 5_000;
 
@@ -189,17 +217,14 @@ fn soak_loses_nothing_and_ends_with_the_memory_it_started_with() {
     };
 
     let fresh = heap(&host);
-    run(&mut host, 0..WINDOW);
-    let warm = settled(&host);
-    (0..REQUESTS).step_by(WINDOW).for_each(|start| run(&mut host, start..start + WINDOW));
-    let after = settled(&host);
-    println!(
-        "heap in KiB: {} fresh, {} warm, {} after {REQUESTS} requests",
-        fresh / 1024,
-        warm / 1024,
-        after / 1024
-    );
-    assert!(after < warm + MIB / 2);
+    let fifths = [0, 1, 2, 3, 4].map(|_| {
+        (0..REQUESTS / 5).step_by(WINDOW).for_each(|start| run(&mut host, start..start + WINDOW));
+        settled(&host)
+    });
+    let in_kib = fifths.map(|bytes| bytes / 1024);
+    println!("heap in KiB: {} fresh, {in_kib:?} after each fifth", fresh / 1024);
+    // glibc keeps an arena and a stack for each of the first few threads, which levels off.
+    assert!(fifths[4] < fifths[0] + MIB / 4 && fifths[4] < fresh + 2 * MIB);
     assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "end" })))), "end");
     assert!(host.rest().is_empty());
 }

@@ -265,7 +265,8 @@ fn a_flood_of_notifications_never_pauses_reading() {
     host.send(&cancel(1));
     // This is served only after the cancel, and while nothing is being read.
     host.send(&call(2, "print", json!({ "n": 1 })));
-    host.child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let mut stderr = host.take_stderr();
+    stderr.read_exact(&mut [0]).unwrap();
     let unread = host.rest();
     assert!(unread.len() < 1000, "{}", unread.len());
     assert_eq!(unread.last().unwrap()["id"], 2);
