@@ -73,6 +73,34 @@ async fn an_empty_resource_is_not_a_missing_one() {
 }
 
 #[tokio::test]
+async fn a_path_may_be_the_root_and_a_query_keeps_all_of_its_values() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Query {
+        path: String,
+        q: Option<String>,
+        #[serde(default)]
+        tag: Vec<String>,
+    }
+
+    let show = async |Query { path, q, tag }| format!("{path:?} {q:?} {tag:?}");
+    let server = server().resource("file:///{+path}{?q,tag*}", "file", show);
+    let client = connect(&server, Revision::LATEST).await;
+    for (uri, expected) in [
+        ("file:///", r#""" None []"#),
+        ("file:///a?tag=b&tag=c", r#""a" None ["b", "c"]"#),
+        ("file:///a?q=b;c", r#""a" Some("b;c") []"#),
+    ] {
+        assert_holds(
+            match client.read(uri).await {
+                Ok(contents) => contents[0].as_text().unwrap().to_owned(),
+                Err(error) => error.to_string(),
+            },
+            expected,
+        );
+    }
+}
+
+#[tokio::test]
 async fn variables_take_the_shape_of_their_fields() {
     #[derive(Deserialize, JsonSchema)]
     struct Query {
@@ -91,7 +119,6 @@ async fn variables_take_the_shape_of_their_fields() {
     let client = connect(&server.max_uri_bytes(100), Revision::LATEST).await;
     for (uri, expected) in [
         ("file:///?", r#""" None None [] {}"#),
-        ("file:///", r#""" None None [] {}"#),
         ("file:///a/b?id=1&page=&id=2", r#""a/b" None None [1, 2] {}"#),
         ("file:///?q=1;2&page=3&id=4&x=5", r#""" Some("1;2") Some(3) [4] {"x": "5"}"#),
     ] {

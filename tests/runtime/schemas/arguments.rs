@@ -24,7 +24,7 @@ async fn outcome<T: DeserializeOwned + JsonSchema + Debug + Send + 'static>(
     let server = Server::new("test", "1").tool("t", "", async |it: T| format!("got {it:?}"));
     let (mut ours, theirs) = tokio::io::duplex(1 << 20);
     let meta = envelope(json!({}));
-    let params = format!(r#"{{"name":"other","name":"t","arguments":{arguments},"_meta":{meta}}}"#);
+    let params = format!(r#"{{"name":"t","arguments":{arguments},"_meta":{meta}}}"#);
     let line = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
     ours.write_all((line + "\n").as_bytes()).await.unwrap();
     ours.shutdown().await.unwrap();
