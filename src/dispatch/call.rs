@@ -138,9 +138,7 @@ impl<'a> Call<'a> {
     /// Answers now, however busy the connection is.
     #[inline]
     pub fn reply(mut self, result: &(impl Encode + ?Sized)) {
-        let (to, id, in_flight) = self.parts();
-        in_flight.replies.write(to, |out| encode::result(out, id, result));
-        self.is_settled = true;
+        self.settle(result);
     }
 
     /// Answers now with an error.
@@ -181,7 +179,7 @@ impl<'a> Call<'a> {
     /// place](Self::poll_in_place) and is next polled when that wakes it. With a scope it may have
     /// more to watch, such as questions, so it is polled soon in any case.
     pub(crate) fn defer<T: Encode>(
-        mut self,
+        &mut self,
         handler: impl Future<Output = Result<T, RpcError>> + Unpin + Send + 'static,
     ) {
         if self.scope.is_some() {
@@ -221,7 +219,16 @@ impl<'a> Call<'a> {
         (to, &self.id, self.in_flight)
     }
 
-    fn settle_with(&mut self, error: &RpcError) {
+    /// As [`reply`](Self::reply), without moving the call, which is large. Only once.
+    #[inline]
+    pub(crate) fn settle(&mut self, result: &(impl Encode + ?Sized)) {
+        let (to, id, in_flight) = self.parts();
+        in_flight.replies.write(to, |out| encode::result_with_separators(out, id, result));
+        self.is_settled = true;
+    }
+
+    /// The same for [`fail`](Self::fail).
+    pub(crate) fn settle_with(&mut self, error: &RpcError) {
         let (to, _, in_flight) = self.parts();
         in_flight.replies.fail(to, error);
         self.is_settled = true;

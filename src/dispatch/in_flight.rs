@@ -39,7 +39,7 @@ impl<T: Encode, F: Future<Output = Result<T, RpcError>> + Unpin + Send> Handler 
     ) -> Poll<()> {
         let outcome = ready!(replies.advice.poll(to.label, Pin::new(self), cx));
         match outcome {
-            Ok(result) => replies.write(to, |out| encode::result(out, id, &result)),
+            Ok(result) => replies.write(to, |out| encode::result_with_separators(out, id, &result)),
             Err(error) => replies.fail(to, &error),
         }
         Poll::Ready(())

@@ -8,6 +8,7 @@ use std::{io, mem};
 use tokio::io::AsyncWrite;
 
 use super::replies::Replies;
+use crate::jsonrpc::encode::line_separators;
 
 pub(super) struct Output<W> {
     /// `None` once it is closed.
@@ -18,6 +19,8 @@ pub(super) struct Output<W> {
     backlog_bytes: usize,
     /// The writer has taken this much from the start of the oldest buffer.
     written: usize,
+    /// The newest buffer is fit to be written up to here.
+    escaped: usize,
     needs_flush: bool,
     /// All that the writer has taken, wrapping.
     pub(super) total_written: usize,
@@ -30,6 +33,7 @@ impl<W: AsyncWrite + Unpin> Output<W> {
             backlog: VecDeque::new(),
             backlog_bytes: 0,
             written: 0,
+            escaped: 0,
             needs_flush: false,
             total_written: 0,
         }
@@ -48,6 +52,7 @@ impl<W: AsyncWrite + Unpin> Output<W> {
     pub(super) fn send(&mut self, replies: &mut Replies, cx: &mut Context<'_>) -> io::Result<()> {
         let is_closing = replies.peer.is_closing();
         replies.collect_queued();
+        line_separators(&mut replies.out, self.escaped);
         if let Poll::Ready(flushed) = self.poll_flush(&replies.out, cx) {
             flushed?;
         }
@@ -59,6 +64,7 @@ impl<W: AsyncWrite + Unpin> Output<W> {
             // Moving the rest only when it is the smaller part keeps the cost linear.
             replies.out.drain(..mem::take(&mut self.written));
         }
+        self.escaped = replies.out.len();
         replies.peer.outbox().report_unsent(unsent);
 
         if is_closing

@@ -7,12 +7,25 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub(crate) use super::escape::line_separators;
 use super::{Id, Json, RpcError, Tape, escape};
 
 /// Appends a successful response.
 #[inline]
 pub fn result(out: &mut Vec<u8>, id: &Id<'_>, result: &(impl Encode + ?Sized)) {
-    message(out, |message| {
+    let start = out.len();
+    result_with_separators(out, id, result);
+    line_separators(out, start);
+}
+
+/// As [`result`], for a caller that will run [`line_separators`] over many lines at once.
+#[inline]
+pub(crate) fn result_with_separators(
+    out: &mut Vec<u8>,
+    id: &Id<'_>,
+    result: &(impl Encode + ?Sized),
+) {
+    line(out, |message| {
         message.field("id", id).field("result", result);
     });
 }
@@ -41,11 +54,16 @@ pub fn notification(out: &mut Vec<u8>, method: &str, params: &(impl Encode + ?Si
 #[inline]
 fn message(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
     let start = out.len();
-    let mut line = WholeLines { keep: start, out };
+    line(out, members);
+    line_separators(out, start);
+}
+
+#[inline]
+fn line(out: &mut Vec<u8>, members: impl FnOnce(&mut Object<'_>)) {
+    let mut line = WholeLines { keep: out.len(), out };
     line.out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
     members(&mut Object { out: line.out, is_empty: false });
     line.out.extend_from_slice(b"}\n");
-    escape::line_separators(line.out, start);
     line.keep = line.out.len();
 }
 
@@ -146,11 +164,11 @@ impl Object<'_> {
     /// Starts a member, whose value the caller must append. `key` is copied without escaping.
     #[inline(always)]
     pub(crate) fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
-        self.out.reserve(key.len() + 4);
-        self.separate();
-        self.out.push(b'"');
-        self.out.extend_from_slice(key.as_bytes());
-        self.out.extend_from_slice(b"\":");
+        if std::mem::take(&mut self.is_empty) {
+            append(self.out, ["\"", key, "\":"]);
+        } else {
+            append(self.out, [",\"", key, "\":"]);
+        }
         self.out
     }
 
@@ -190,6 +208,20 @@ impl Object<'_> {
             self.out.push(b',');
         }
     }
+}
+
+/// Appends `pieces` with one check for room. For constants, this compiles to a store or two.
+#[inline(always)]
+pub(super) fn append<const N: usize>(out: &mut Vec<u8>, pieces: [&'static str; N]) {
+    let (mut joined, mut len) = ([0; 48], 0);
+    for piece in pieces {
+        let Some(room) = joined.get_mut(len..len + piece.len()) else {
+            return out.extend_from_slice(pieces.concat().as_bytes());
+        };
+        room.copy_from_slice(piece.as_bytes());
+        len += piece.len();
+    }
+    out.extend_from_slice(&joined[..len]);
 }
 
 /// An object whose members a closure adds.

@@ -208,7 +208,7 @@ fn bits_below(place: usize) -> u64 {
 /// Escapes U+2028 and U+2029 in the JSON at `out[from..]`. They are allowed in a string, but some
 /// clients split lines on them.
 #[inline]
-pub(super) fn line_separators(out: &mut Vec<u8>, from: usize) {
+pub(crate) fn line_separators(out: &mut Vec<u8>, from: usize) {
     // Both are `E2 80`, then `A8` or `A9`.
     if let Some(offset) = memchr(0xE2, &out[from..]) {
         replace_line_separators(out, from + offset);

@@ -17,7 +17,7 @@ pub enum Id<'a> {
 
 impl<'a> Id<'a> {
     /// The id that `json` holds, if it is a string or an integer of up to 64 bits.
-    #[inline]
+    #[inline(always)]
     pub fn from_json(json: Json<'a>) -> Option<Self> {
         match json.value() {
             Value::Signed(number) => Some(Self::Integer(number)),

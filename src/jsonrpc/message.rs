@@ -64,7 +64,7 @@ pub(super) struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(root: Json<'a>) -> Self {
         let mut envelope = Self::default();
         for (key, value) in root.members() {
@@ -94,7 +94,7 @@ impl<'a> Members<'a> {
     }
 
     /// The message that these members make, given what their `id` stands for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn into_message(self, id: Option<Id<'a>>) -> Result<Message<'a>, Refusal> {
         let error = self.error.filter(|error| !error.is_null());
         let outcome = error.map(Err).or(self.result.map(Ok)).filter(|_| self.method.is_none());
@@ -104,11 +104,7 @@ impl<'a> Members<'a> {
             (None, Some(_), None) => Intent::Notification,
             _ => Intent::Request,
         };
-        let refuse = |why| Refusal {
-            id: id.as_ref().map(Id::to_static),
-            intent,
-            error: RpcError::invalid_request(why),
-        };
+        let refuse = |why| refusal(id.as_ref(), intent, why);
 
         if self.version.and_then(Json::as_str) != Some("2.0") {
             return Err(refuse(r#"a message must be an object with "jsonrpc":"2.0""#));
@@ -129,4 +125,9 @@ impl<'a> Members<'a> {
             None => Message::Notification { method, params },
         })
     }
+}
+
+#[cold]
+fn refusal(id: Option<&Id<'_>>, intent: Intent, why: &'static str) -> Refusal {
+    Refusal { id: id.map(Id::to_static), intent, error: RpcError::invalid_request(why) }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::ser::{self, Serialize};
 use simd_json::{Node, StaticNode};
 
-use super::encode::{Encode, RawJson};
+use super::encode::{Encode, RawJson, append};
 use super::error::RpcError;
 use super::json::Json;
 
@@ -116,10 +116,7 @@ impl Writer {
     #[inline(always)]
     fn name(&mut self, name: &'static str) {
         if name.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
-            self.text.reserve(name.len() + 2);
-            self.text.push(b'"');
-            self.text.extend_from_slice(name.as_bytes());
-            self.text.push(b'"');
+            append(&mut self.text, ["\"", name, "\""]);
         } else {
             name.encode(&mut self.text);
         }

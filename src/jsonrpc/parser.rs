@@ -148,7 +148,7 @@ fn fill<'line>(
     simd_json::fill_tape_padded(padded, padded.len() - PADDING, buffers, tape)
 }
 
-#[inline]
+#[inline(always)]
 fn members_on<'tape>(tape: &'tape Tape<'_>) -> Members<'tape> {
     Json::split_first(&tape.0).map(|(root, _)| Members::read(root)).unwrap_or_default()
 }

@@ -67,7 +67,11 @@ impl<T: Listed> Section<T> {
 
     #[inline]
     pub(super) fn get(&self, key: &str) -> Option<Found<'_, T>> {
-        self.items.get_key_value(key).map(|(key, (_, item))| (key, &**item))
+        // Among a few keys, most are ruled out by their length in less time than a hash takes.
+        match self.items.len() {
+            ..=8 => self.iter().find(|(name, _)| ***name == *key),
+            _ => self.items.get_key_value(key).map(|(key, (_, item))| (key, &**item)),
+        }
     }
 
     /// As [`get`](Self::get), with the error for a client that names no such item.

@@ -46,7 +46,7 @@ impl Offer {
     }
 
     #[inline]
-    pub(super) fn route<'a>(&'a self, request: Request<'a>) {
+    pub(super) fn route<'a>(&'a self, mut request: Request<'a>) {
         use List::{Prompts, Resources, Tools};
         let Catalog { tools, resources, templates, prompts } = &*self.catalog;
         match request.call.method() {
@@ -141,7 +141,7 @@ impl Offer {
         request.call.reply(&Reply { revision, server_info, body });
     }
 
-    fn read<'a>(&'a self, request: Request<'a>) {
+    fn read<'a>(&'a self, mut request: Request<'a>) {
         let uri = or_fail!(request, request.params.uri());
         let ((name, resource), variables) = or_fail!(request, self.resource_at(uri, &request));
         request.run(name, |request| Ok(resource.read(request, uri, variables)));
@@ -165,7 +165,7 @@ impl Offer {
         found.ok_or_else(|| not_found(uri, request.revision()))
     }
 
-    fn complete<'a>(&'a self, request: Request<'a>) {
+    fn complete<'a>(&'a self, mut request: Request<'a>) {
         #[derive(serde::Deserialize)]
         struct Params<'a> {
             #[serde(borrow, rename = "ref")]

@@ -1,6 +1,7 @@
 //! A request whose era is settled: its parameters, the running of its work, and its reply.
 
 use std::future::poll_fn;
+use std::mem;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
@@ -81,7 +82,7 @@ impl<'a> Request<'a> {
     /// Answers with the outcome of the work that `prepare` readies for the item `name`.
     #[inline]
     pub(super) fn run<B: Body + 'static>(
-        mut self,
+        &mut self,
         name: &'a Arc<str>,
         prepare: impl FnOnce(&mut Self) -> Result<Running<B>, RpcError>,
     ) {
@@ -93,12 +94,12 @@ impl<'a> Request<'a> {
             name = &**name,
             id = RawJson::encoded(self.call.id()).as_str()
         );
-        let mut running = match self.call.admit().and_then(|()| prepare(&mut self)) {
+        let mut running = match self.call.admit().and_then(|()| prepare(self)) {
             Ok(running) => running,
-            Err(error) => return self.call.fail(error),
+            Err(error) => return self.call.settle_with(&error),
         };
 
-        let Self { mut call, settings, span, context, .. } = self;
+        let Self { call, settings, span, context, .. } = self;
         let entered = span.enter();
         if let Poll::Ready(outcome) = call.poll_in_place(running.as_mut()) {
             return reply(call, settings, revision, conclude(outcome, name, revision));
@@ -106,7 +107,8 @@ impl<'a> Request<'a> {
         drop(entered);
 
         // Only a request that has to wait takes its own share of anything.
-        let name = name.clone();
+        let (name, context) = (name.clone(), context.take());
+        let span = mem::replace(span, Span::none());
         let mut server_info = revision.is_stateless().then(|| settings.short_info.clone());
         call.defer(poll_fn(move |cx| {
             let _entered = span.enter();
@@ -121,21 +123,21 @@ impl<'a> Request<'a> {
     }
 
     /// Answers now.
-    pub(super) fn reply(self, body: impl Body) {
-        reply(self.call, self.settings, self.era.revision(), Ok(body));
+    pub(super) fn reply(mut self, body: impl Body) {
+        reply(&mut self.call, self.settings, self.era.revision(), Ok(body));
     }
 }
 
 #[inline]
 fn reply(
-    call: Call<'_>,
+    call: &mut Call<'_>,
     settings: &Settings,
     revision: Revision,
     outcome: Result<impl Body, RpcError>,
 ) {
     match outcome {
-        Ok(body) => call.reply(&Reply { revision, server_info: &*settings.short_info, body }),
-        Err(error) => call.fail(error),
+        Ok(body) => call.settle(&Reply { revision, server_info: &*settings.short_info, body }),
+        Err(error) => call.settle_with(&error),
     }
 }
 

@@ -195,7 +195,7 @@ impl LazySchema {
     }
 
     /// A schema that cannot be enforced fails every call, and lets none through unchecked.
-    #[inline]
+    #[inline(always)]
     pub(super) fn validator(&self) -> Result<&Validator, RpcError> {
         let compile = || {
             Validator::compile(&self.source.get()).inspect_err(|error| tracing::error!("{error}"))

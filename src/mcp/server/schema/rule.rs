@@ -25,18 +25,20 @@ pub(super) struct Schema {
 #[derive(Default)]
 pub(super) enum Shape {
     #[default]
-    Other,
+    Ruleless,
     /// An unsigned integer.
     Natural,
     /// A `Vec`, with the schema of its elements.
     List(SchemaId),
     /// A struct, with its required members in the order declared.
     Record(Vec<(String, SchemaId)>),
+    Other,
 }
 
 impl Shape {
     pub(super) fn of(rules: &[Rule]) -> Self {
         match rules {
+            [] => Self::Ruleless,
             [Rule::Bound(least, [Ordering::Greater, Ordering::Equal])]
                 if least.compare(Number::Integer(0)).is_le() =>
             {
@@ -55,6 +57,17 @@ impl Shape {
 }
 
 impl Schema {
+    /// Whether `json` fits without a look at the rules.
+    #[inline(always)]
+    pub(super) fn is_met_by_type(&self, json: Json<'_>) -> bool {
+        let is_all = match self.shape {
+            Shape::Ruleless => true,
+            Shape::Natural => matches!(json.value(), Value::Unsigned(_) | Value::Signed(0..)),
+            _ => false,
+        };
+        is_all && self.types.contains(Types::of(json))
+    }
+
     /// Whether some value of these types might fit.
     pub(super) fn admits(&self, types: Types, all: &[Self]) -> bool {
         let admits = |id: &SchemaId| all[*id].admits(types, all);

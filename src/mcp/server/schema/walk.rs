@@ -104,18 +104,37 @@ impl<'a> Walk<'a> {
         }
         match (&schema.shape, json.value()) {
             _ if self.is_thorough => self.rules(schema, json),
-            (Shape::Natural, Value::Unsigned(_) | Value::Signed(0..)) => Ok(()),
             (Shape::List(id), _) => json.elements().try_for_each(|element| self.part(*id, element)),
-            (Shape::Record(fields), Value::Object(len))
-                if len == fields.len()
-                    && json.members().zip(fields).all(|((key, _), (name, _))| key == name) =>
-            {
-                // Each member has been named.
-                self.unnamed = Some(0);
-                json.members().zip(fields).try_for_each(|((_, it), (_, id))| self.part(*id, it))
+            (Shape::Record(fields), Value::Object(len)) if len == fields.len() => {
+                self.record(schema, fields, json)
             }
             _ => self.rules(schema, json),
         }
+    }
+
+    /// Looks into members only once all keys are known to be right, so that nothing is walked twice.
+    #[inline(always)]
+    fn record(
+        &mut self,
+        schema: &'a Schema,
+        fields: &[(String, SchemaId)],
+        json: Json<'a>,
+    ) -> Verdict<'a> {
+        let mut is_settled = true;
+        for ((key, member), (name, id)) in json.members().zip(fields) {
+            if key != name {
+                return self.rules(schema, json);
+            }
+            is_settled &= self.schemas[*id].is_met_by_type(member);
+        }
+        // Each member has been named.
+        self.unnamed = Some(0);
+        if !is_settled {
+            for ((_, member), (_, id)) in json.members().zip(fields) {
+                self.part(*id, member)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -126,8 +145,7 @@ impl<'a> Walk<'a> {
     /// Moves on to another value.
     #[inline(always)]
     pub(super) fn part(&mut self, id: SchemaId, json: Json<'a>) -> Verdict<'a> {
-        let schema = &self.schemas[id];
-        if schema.rules.is_empty() && schema.types.contains(Types::of(json)) {
+        if self.schemas[id].is_met_by_type(json) {
             return Ok(());
         }
         self.part_with_rules(id, json)
