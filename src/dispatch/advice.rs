@@ -1,8 +1,7 @@
 //! Telling a server's author of the mistakes that show only at run time.
 
 use std::collections::BTreeSet;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::time::Duration;
 
 /// Longer than a busy machine is likely to keep a thread waiting.
@@ -39,17 +38,12 @@ impl Advice {
         Self { pulse, given: BTreeSet::new() }
     }
 
-    /// Polls a handler, and times it.
+    /// Makes one poll of a handler, and times it.
     #[inline]
-    pub(super) fn poll<F: Future + ?Sized>(
-        &mut self,
-        label: &str,
-        handler: Pin<&mut F>,
-        cx: &mut Context<'_>,
-    ) -> Poll<F::Output> {
+    pub(super) fn poll<T>(&mut self, label: &str, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
         (self.pulse)(true);
         let _polling = Polling { advice: self, label, start: coarse_clock() };
-        handler.poll(cx)
+        poll()
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use super::advice::shorten;
 use super::batch::Batch;
 use super::held::{Charge, HEAVY_BYTES, owned_bytes};
-use super::in_flight::{Handler, InFlight, Request, Weight};
+use super::in_flight::{Handler, InFlight, Request};
 use super::peer::Peer;
 use super::replies::Addressee;
 use super::scope::Scope;
@@ -161,7 +161,7 @@ impl<'a> Call<'a> {
         match self.poll_in_place(handler.as_mut()) {
             Poll::Ready(Ok(result)) => self.reply(&result),
             Poll::Ready(Err(error)) => self.fail(error),
-            Poll::Pending => self.defer(handler),
+            Poll::Pending => self.defer(move |cx, _| handler.as_mut().poll(cx)),
         }
     }
 
@@ -172,34 +172,33 @@ impl<'a> Call<'a> {
         handler: Pin<&mut F>,
     ) -> Poll<F::Output> {
         let InFlight { replies, waiting, .. } = self.in_flight;
-        replies.advice.poll(self.label, handler, &mut Context::from_waker(waiting.next_waker()))
+        let cx = &mut Context::from_waker(waiting.next_waker());
+        replies.advice.poll(self.label, || handler.poll(cx))
     }
 
-    /// Answers with the outcome of `handler`, which wraps what was [polled in
-    /// place](Self::poll_in_place) and is next polled when that wakes it. With a scope it may have
-    /// more to watch, such as questions, so it is polled soon in any case.
+    /// Answers with the outcome of `poll`, which wraps what was [polled in
+    /// place](Self::poll_in_place) and is called, with the label, when that wakes it. With a scope
+    /// it may have more to watch, such as questions, so it is called soon in any case.
     pub(crate) fn defer<T: Encode>(
         &mut self,
-        handler: impl Future<Output = Result<T, RpcError>> + Unpin + Send + 'static,
+        poll: impl FnMut(&mut Context<'_>, &str) -> Poll<Result<T, RpcError>> + Send + 'static,
     ) {
         if self.scope.is_some() {
             self.in_flight.waiting.next_waker().wake_by_ref();
         }
-        self.wait(Box::new(handler));
+        self.wait(Box::new(poll));
         self.is_settled = true;
     }
 
+    #[inline]
     fn wait(&mut self, handler: Box<dyn Handler>) {
-        let weight = match self.charge.take() {
-            None => Weight::Own { _charge: self.peer.charge(self.weight()) },
-            Some(charge) => {
-                charge.add(self.weight());
-                Weight::Shared { _charge: charge }
-            }
-        };
+        let (mut bytes, charge) = (self.weight(), self.charge.take());
+        if let Some(charge) = &charge {
+            charge.add(std::mem::take(&mut bytes));
+        }
         let (scope, batch) = (self.scope.take(), self.batch.cloned());
-        let request = Request { handler, scope, batch, weight };
-        self.in_flight.waiting.insert(self.id.to_static(), shorten(self.label), request);
+        let request = Request { handler, scope, batch, bytes, charge };
+        self.in_flight.insert(self.id.to_static(), shorten(self.label), request);
     }
 
     /// The most that the handler may be holding.

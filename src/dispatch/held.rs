@@ -33,11 +33,14 @@ pub(crate) fn owned_bytes(json: Json<'_>) -> usize {
     }
 }
 
-/// Two sums, both wrapping.
+/// Sums, all wrapping.
 #[derive(Debug, Default)]
 pub(super) struct Held {
     taken: AtomicUsize,
     released: AtomicUsize,
+    /// The connection's own, which need no atomic step to change.
+    taken_here: AtomicUsize,
+    released_here: AtomicUsize,
 }
 
 impl Held {
@@ -45,12 +48,23 @@ impl Held {
     pub(super) fn bytes(&self) -> usize {
         // In this order, each release that is seen has its taking seen too.
         let released = self.released();
-        self.taken.load(Relaxed).wrapping_sub(released)
+        self.taken.load(Relaxed).wrapping_add(self.taken_here.load(Relaxed)).wrapping_sub(released)
     }
 
     #[inline]
     pub(super) fn released(&self) -> usize {
-        self.released.load(Acquire)
+        self.released.load(Acquire).wrapping_add(self.released_here.load(Acquire))
+    }
+
+    /// Only for the connection's task. Others make a [`Charge`].
+    #[inline]
+    pub(super) fn take_here(&self, bytes: usize) {
+        self.taken_here.store(self.taken_here.load(Relaxed).wrapping_add(bytes), Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn release_here(&self, bytes: usize) {
+        self.released_here.store(self.released_here.load(Relaxed).wrapping_add(bytes), Release);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Running the handlers that have to wait, on the connection's own task.
 
 use std::collections::BTreeSet;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
@@ -18,7 +17,7 @@ use super::unwind::{contain, panicked};
 use super::waiting::{Slot, Waiting};
 use crate::jsonrpc::{Encode, Id, RpcError, encode};
 
-/// A handler's future, whatever its result is.
+/// What polls a handler, given its request's label, whatever its result is.
 pub(super) trait Handler: Send {
     fn poll_reply(
         &mut self,
@@ -29,7 +28,10 @@ pub(super) trait Handler: Send {
     ) -> Poll<()>;
 }
 
-impl<T: Encode, F: Future<Output = Result<T, RpcError>> + Unpin + Send> Handler for F {
+impl<T: Encode, F> Handler for F
+where
+    F: FnMut(&mut Context<'_>, &str) -> Poll<Result<T, RpcError>> + Send,
+{
     fn poll_reply(
         &mut self,
         cx: &mut Context<'_>,
@@ -37,7 +39,7 @@ impl<T: Encode, F: Future<Output = Result<T, RpcError>> + Unpin + Send> Handler 
         id: &Id<'_>,
         replies: &mut Replies,
     ) -> Poll<()> {
-        let outcome = ready!(replies.advice.poll(to.label, Pin::new(self), cx));
+        let outcome = ready!(replies.advice.poll(to.label, || self(cx, to.label)));
         match outcome {
             Ok(result) => replies.write(to, |out| encode::result_with_separators(out, id, &result)),
             Err(error) => replies.fail(to, &error),
@@ -50,18 +52,10 @@ pub(super) struct Request {
     pub(super) handler: Box<dyn Handler>,
     pub(super) scope: Option<Scope>,
     pub(super) batch: Option<Arc<Batch>>,
-    pub(super) weight: Weight,
-}
-
-/// What a request counts as holding.
-pub(super) enum Weight {
-    Own {
-        _charge: Charge,
-    },
-    /// With its thread, which may outlive it.
-    Shared {
-        _charge: Arc<Charge>,
-    },
+    /// What it counts as holding for as long as it waits.
+    pub(super) bytes: usize,
+    /// The same for one that has a thread, which may outlive it.
+    pub(super) charge: Option<Arc<Charge>>,
 }
 
 pub(super) struct InFlight {
@@ -148,7 +142,7 @@ impl InFlight {
             return;
         };
         // A thread's result takes the same room whether or not we collect it.
-        if is_pausing && matches!(request.weight, Weight::Own { .. }) {
+        if is_pausing && request.charge.is_none() {
             self.paused.insert(index);
             return;
         }
@@ -158,15 +152,25 @@ impl InFlight {
         match contain(|| request.handler.poll_reply(cx, to, id, &mut self.replies)) {
             Some(Poll::Pending) => {}
             Some(Poll::Ready(())) => {
-                contain(|| drop(self.waiting.remove(index)));
+                contain(|| drop(self.remove(index)));
             }
             None => self.end(index, Some(&panicked())),
         }
     }
 
+    pub(super) fn insert(&mut self, id: Id<'static>, label: &str, request: Request) {
+        self.replies.peer.held().take_here(request.bytes);
+        self.waiting.insert(id, label, request);
+    }
+
+    fn remove(&mut self, index: usize) -> Option<(Id<'static>, Request)> {
+        let held = self.replies.peer.held();
+        self.waiting.remove(index).inspect(|(_, request)| held.release_here(request.bytes))
+    }
+
     /// Ends a request that its handler has not answered: with `error`, or in silence.
     fn end(&mut self, index: usize, error: Option<&RpcError>) {
-        let Some((id, request)) = self.waiting.remove(index) else { return };
+        let Some((id, request)) = self.remove(index) else { return };
         self.paused.remove(&index);
         let (scope, batch) = (request.scope.as_ref(), request.batch.as_deref());
         match (error, scope) {

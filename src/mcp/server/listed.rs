@@ -44,7 +44,7 @@ pub(super) struct Section<T> {
 }
 
 /// An item, after its name or URI.
-pub(super) type Found<'a, T> = (&'a Arc<str>, &'a T);
+pub(super) type Found<'a, T> = (&'a str, &'a T);
 
 /// Every item as JSON, each followed by a comma.
 struct Listing {
@@ -69,8 +69,8 @@ impl<T: Listed> Section<T> {
     pub(super) fn get(&self, key: &str) -> Option<Found<'_, T>> {
         // Among a few keys, most are ruled out by their length in less time than a hash takes.
         match self.items.len() {
-            ..=8 => self.iter().find(|(name, _)| ***name == *key),
-            _ => self.items.get_key_value(key).map(|(key, (_, item))| (key, &**item)),
+            ..=8 => self.iter().find(|(name, _)| *name == key),
+            _ => self.items.get_key_value(key).map(|(key, (_, item))| (&**key, &**item)),
         }
     }
 
@@ -82,7 +82,7 @@ impl<T: Listed> Section<T> {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Found<'_, T>> {
-        self.items.iter().map(|(key, (_, item))| (key, &**item))
+        self.items.iter().map(|(key, (_, item))| (&**key, &**item))
     }
 
     pub(super) fn mistakes(&self, scrutiny: Scrutiny<'_>) -> impl Iterator<Item = String> {

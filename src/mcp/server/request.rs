@@ -1,8 +1,6 @@
 //! A request whose era is settled: its parameters, the running of its work, and its reply.
 
-use std::future::poll_fn;
 use std::mem;
-use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use tracing::Span;
@@ -83,7 +81,7 @@ impl<'a> Request<'a> {
     #[inline]
     pub(super) fn run<B: Body + 'static>(
         &mut self,
-        name: &'a Arc<str>,
+        name: &'a str,
         prepare: impl FnOnce(&mut Self) -> Result<Running<B>, RpcError>,
     ) {
         let (method, revision) = (self.call.method(), self.revision());
@@ -91,7 +89,7 @@ impl<'a> Request<'a> {
         self.span = tracing::info_span!(
             "call",
             method,
-            name = &**name,
+            name,
             id = RawJson::encoded(self.call.id()).as_str()
         );
         let mut running = match self.call.admit().and_then(|()| prepare(self)) {
@@ -107,19 +105,18 @@ impl<'a> Request<'a> {
         drop(entered);
 
         // Only a request that has to wait takes its own share of anything.
-        let (name, context) = (name.clone(), context.take());
-        let span = mem::replace(span, Span::none());
+        let (context, span) = (context.take(), mem::replace(span, Span::none()));
         let mut server_info = revision.is_stateless().then(|| settings.short_info.clone());
-        call.defer(poll_fn(move |cx| {
+        call.defer(move |cx, name| {
             let _entered = span.enter();
             let step = match (running.as_mut().poll(cx), context.as_ref().and_then(Context::round))
             {
-                (Poll::Ready(outcome), _) => conclude(outcome, &name, revision).map(Step::Complete),
+                (Poll::Ready(outcome), _) => conclude(outcome, name, revision).map(Step::Complete),
                 (Poll::Pending, Some(round)) => ready!(round.poll_questions(cx)).map(Step::Asking),
                 (Poll::Pending, None) => return Poll::Pending,
             };
             Poll::Ready(step.map(|body| Reply { revision, server_info: server_info.take(), body }))
-        }));
+        });
     }
 
     /// Answers now.
