@@ -1,8 +1,7 @@
 //! Counting a line's values before any room is made for them.
 
-use memchr::memchr2;
-
 use super::error::RpcError;
+use super::scanner::string_length;
 
 /// A map of one member takes as much room as this many elements of an array, and their place on
 /// the tape.
@@ -48,7 +47,7 @@ fn count(mut rest: &[u8], enough: usize) -> usize {
             || matches!(byte, b'{' | b'}' | b'[' | b']' | b',' | b':' | b'"'))
     };
     while nodes.max(marks / 2) <= enough
-        && let Some((first, after)) = rest.trim_ascii_start().split_first()
+        && let token @ [first, after @ ..] = rest.trim_ascii_start()
     {
         rest = after;
         match first {
@@ -56,7 +55,7 @@ fn count(mut rest: &[u8], enough: usize) -> usize {
             b'{' if !rest.trim_ascii_start().starts_with(b"}") => nodes += NODES_PER_OBJECT,
             b'{' | b'[' => nodes += 1,
             b'"' => {
-                rest = after_string(rest);
+                rest = &token[string_length(token)..];
                 nodes += 1;
             }
             _ => {
@@ -66,15 +65,4 @@ fn count(mut rest: &[u8], enough: usize) -> usize {
         }
     }
     nodes.max(marks / 2)
-}
-
-/// What follows the quote that closes a string, given what follows the one that opens it.
-fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr2(b'"', b'\\', rest) {
-        if rest[at] == b'"' {
-            return &rest[at + 1..];
-        }
-        rest = rest.get(at + 2..).unwrap_or_default();
-    }
-    &[]
 }

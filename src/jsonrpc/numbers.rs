@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use memchr::memchr2;
+use super::scanner::string_length;
 
 /// A copy of `json` in which each number that is not a 64-bit integer is the nearest finite `f64`.
 pub(super) fn with_readable_numbers(mut json: &[u8]) -> Vec<u8> {
@@ -32,17 +32,4 @@ fn as_float(token: &[u8]) -> Option<f64> {
     let text = serde_json::from_slice::<&serde_json::value::RawValue>(token).ok()?.get();
     let is_integer = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
     if is_integer { None } else { text.parse().ok() }
-}
-
-/// The length of the string that `json` starts with, quotes included, or all of it if unclosed.
-fn string_length(json: &[u8]) -> usize {
-    let mut at = 1;
-    while let Some(offset) = json.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
-        at += offset + 1;
-        if json[at - 1] == b'"' {
-            return at;
-        }
-        at += 1;
-    }
-    json.len()
 }

@@ -20,6 +20,11 @@ enum Lexeme {
     Escape,
 }
 
+/// The length of the string that `json` starts with, quotes included, or all of it if unclosed.
+pub(super) fn string_length(json: &[u8]) -> usize {
+    Scanner::default().pass_string(json, 1).unwrap_or(json.len())
+}
+
 impl Scanner {
     /// The place in `piece` of the object's own next `:`, `,` or closing bracket. Go on from the
     /// byte after it or, if there is none, with the next piece.

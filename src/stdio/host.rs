@@ -2,16 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tokio::time::{Sleep, sleep};
-
-/// How often to look for a hang-up while reading is paused.
-const HANG_UP_INTERVAL: Duration = Duration::from_millis(200);
 
 #[cfg(target_os = "linux")]
 const HALF_CLOSED: PollFlags = PollFlags::RDHUP;
@@ -29,9 +21,9 @@ impl Host {
         input: &File,
         output: &File,
         is_orphaned: impl Fn() -> bool + Send + Sync + 'static,
-    ) -> io::Result<Arc<Self>> {
+    ) -> io::Result<Self> {
         let (input, output) = (input.try_clone()?, output.try_clone()?);
-        Ok(Arc::new(Self { input, output, is_orphaned: Box::new(is_orphaned) }))
+        Ok(Self { input, output, is_orphaned: Box::new(is_orphaned) })
     }
 
     /// Whether the host has finished with us, even if some of what it sent is unread.
@@ -63,21 +55,4 @@ fn queued_bytes(output: &File) -> Option<usize> {
     // SAFETY: the descriptor is open, and this request writes one `c_int` at most.
     let outcome = unsafe { libc::ioctl(output.as_raw_fd(), libc::TIOCOUTQ, &raw mut bytes) };
     bytes.try_into().ok().filter(|_| outcome == 0)
-}
-
-/// Asks now and then. A reactor cannot say, since to it the unread input is news already.
-#[derive(Default)]
-pub(super) struct HangUp(Option<Pin<Box<Sleep>>>);
-
-impl HangUp {
-    pub(super) fn poll(&mut self, host: &Host, cx: &mut Context<'_>) -> Poll<()> {
-        loop {
-            let timer = self.0.get_or_insert_with(|| Box::pin(sleep(HANG_UP_INTERVAL)));
-            ready!(timer.as_mut().poll(cx));
-            self.0 = None;
-            if host.has_left() {
-                return Poll::Ready(());
-            }
-        }
-    }
 }

@@ -19,6 +19,8 @@ mod stderr;
 mod threaded;
 mod trim;
 #[cfg(unix)]
+mod watch;
+#[cfg(unix)]
 mod watchdog;
 
 use std::fs::File;

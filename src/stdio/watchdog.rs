@@ -12,9 +12,8 @@ use std::{process, thread};
 use super::host::Host;
 use super::stderr;
 
-const TICK: Duration = Duration::from_millis(250);
-/// The thread ends after this long with no handler run.
-const LINGER: Duration = Duration::from_millis(750);
+/// The thread ends at the first tick that finds no handler run since the last.
+const TICK: Duration = Duration::from_millis(500);
 /// However short the drain is, a handler that a busy machine keeps waiting is not stuck.
 const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -56,16 +55,15 @@ impl Watchdog {
 
     fn watch(self: Arc<Self>) {
         let mut last = self.beat.load(Relaxed);
-        let (mut still, mut abandoned) = (Duration::ZERO, Duration::ZERO);
-        while last % 2 == 1 || still < LINGER {
+        let mut abandoned = Duration::ZERO;
+        loop {
             thread::sleep(TICK);
             let beat = self.beat.load(Relaxed);
             if beat != last {
-                (last, still, abandoned) = (beat, Duration::ZERO, Duration::ZERO);
-                continue;
-            }
-            still += TICK;
-            if beat % 2 == 1 && self.host.upgrade().is_some_and(|host| host.has_left()) {
+                (last, abandoned) = (beat, Duration::ZERO);
+            } else if beat.is_multiple_of(2) {
+                break;
+            } else if self.host.upgrade().is_some_and(|host| host.has_left()) {
                 abandoned += TICK;
             }
             if abandoned >= self.patience {

@@ -6,11 +6,10 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::system::process::Launch;
+use crate::system::process::{Launch, programs};
 
 pub struct Language {
     name: &'static str,
-    programs: &'static [&'static str],
     extensions: &'static [&'static str],
     log: &'static str,
     flush: &'static str,
@@ -20,70 +19,60 @@ pub struct Language {
 const LANGUAGES: &[Language] = &[
     Language {
         name: "Rust",
-        programs: &["cargo"],
         extensions: &["rs"],
         log: "eprintln! in place of println!",
         flush: "stdout.flush()",
     },
     Language {
         name: "Go",
-        programs: &["go"],
         extensions: &["go"],
         log: "log.Println in place of fmt.Println",
         flush: "writer.Flush()",
     },
     Language {
         name: "C",
-        programs: &[],
         extensions: &[],
         log: "fprintf(stderr, ...) in place of printf",
         flush: "fflush(stdout)",
     },
     Language {
         name: "Python",
-        programs: &["python", "pypy", "uv", "uvx", "pipx", "poetry", "fastmcp"],
         extensions: &["py"],
         log: "print(..., file=sys.stderr)",
         flush: "print(..., flush=True) or sys.stdout.flush()",
     },
     Language {
         name: "JavaScript",
-        programs: &["node", "nodejs", "npx", "npm", "pnpm", "yarn", "bun", "bunx", "deno", "tsx"],
         extensions: &["js", "mjs", "cjs", "ts", "mts"],
         log: "console.error in place of console.log (and --silent after `npm run`)",
         flush: "process.stdout.write in the handler of each line, not at the end of input",
     },
     Language {
         name: "Java",
-        programs: &["java", "kotlin", "mvn", "gradle", "gradlew"],
         extensions: &["jar", "java"],
         log: "System.err.println, and point the console appender at System.err",
         flush: "writer.flush()",
     },
     Language {
         name: "C#",
-        programs: &["dotnet"],
         extensions: &["dll"],
         log: "Console.Error.WriteLine in place of Console.WriteLine",
         flush: "writer.Flush() or AutoFlush = true",
     },
     Language {
         name: "Ruby",
-        programs: &["ruby", "bundle"],
         extensions: &["rb"],
         log: "warn in place of puts",
         flush: "$stdout.sync = true",
     },
     Language {
         name: "PHP",
-        programs: &["php"],
         extensions: &["php"],
         log: "fwrite(STDERR, ...) in place of echo",
         flush: "fflush(STDOUT)",
     },
     Language {
         name: "shell",
-        programs: &["sh", "bash", "dash", "zsh"],
         extensions: &["sh"],
         log: "echo ... >&2",
         flush: "the unbuffered mode of each filter, such as jq --unbuffered or sed -u",
@@ -131,9 +120,7 @@ impl Languages {
 
 impl Language {
     fn is_named_by(&self, word: &Path) -> bool {
-        let name = word.file_name().unwrap_or_default().to_string_lossy();
-        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        self.programs.contains(&unversioned)
+        programs::language(&word.to_string_lossy()) == Some(self.name)
             || word
                 .extension()
                 .is_some_and(|found| self.extensions.iter().any(|known| found == *known))

@@ -14,7 +14,6 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::unix::pipe::Receiver;
@@ -23,10 +22,10 @@ use self::kind::Kind;
 use self::orphan::{EndsWhenOrphaned, Launchers};
 pub(crate) use self::reader::Reader;
 use self::writer::Writer;
-use super::host::{HangUp, Host};
+use super::host::Host;
 use super::threaded::Threaded;
 use super::trim::trim_allocator;
-use super::watchdog;
+use super::watch::Watch;
 use crate::dispatch::{Limits, Service, Surroundings, serve_in};
 
 pub(super) fn serve_files(
@@ -38,11 +37,10 @@ pub(super) fn serve_files(
     let launchers = limits.orphan_timeout.map(|_| launchers::find(&input, &output));
     let launchers = Launchers::new(launchers.unwrap_or_default());
     let watched = Arc::clone(&launchers);
+    let host = Host::new(&input, &output, move || watched.was_one_killed())?;
     let process = Process {
-        host: Host::new(&input, &output, move || watched.was_one_killed())?,
-        hang_up: HangUp::default(),
+        watch: Watch::new(host, &limits),
         departure: Box::pin(departure(output.try_clone()?)),
-        drain_timeout: limits.drain_timeout,
     };
 
     let reader: Box<dyn Input> = match Kind::open(input, File::options().read(true)) {
@@ -69,10 +67,8 @@ async fn departure(output: File) {
 }
 
 struct Process {
-    host: Arc<Host>,
-    hang_up: HangUp,
+    watch: Watch,
     departure: Pin<Box<dyn Future<Output = ()> + Send>>,
-    drain_timeout: Duration,
 }
 
 impl Surroundings<EndsWhenOrphaned<Box<dyn Input>>, Box<dyn Output>> for Process {
@@ -81,11 +77,11 @@ impl Surroundings<EndsWhenOrphaned<Box<dyn Input>>, Box<dyn Output>> for Process
     }
 
     fn poll_hang_up(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        self.hang_up.poll(&self.host, cx)
+        self.watch.poll_hang_up(cx)
     }
 
     fn read_mark(&self, writer: &Box<dyn Output>) -> usize {
-        writer.written_behind().wrapping_sub(self.host.unread_bytes())
+        writer.written_behind().wrapping_sub(self.watch.host.unread_bytes())
     }
 
     fn rest(
@@ -99,7 +95,7 @@ impl Surroundings<EndsWhenOrphaned<Box<dyn Input>>, Box<dyn Output>> for Process
     }
 
     fn pulse(&self) -> Box<dyn Fn(bool) + Send> {
-        watchdog::pulse(&self.host, self.drain_timeout)
+        self.watch.pulse()
     }
 }
 

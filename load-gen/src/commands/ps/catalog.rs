@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::command::{essence, file_name, words};
+use super::command::{essence, words};
 use crate::hosts::{Config, Entry, Host};
 use crate::system::process::prefix;
+use crate::system::process::programs::file_name;
 
 /// Stands for a word that a placeholder fills, which may differ from session to session.
 const ANY: &str = "\0";

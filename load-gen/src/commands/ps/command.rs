@@ -5,15 +5,9 @@ use std::path::Path;
 use crate::hosts::Host;
 use crate::secrets;
 use crate::system::process::prefix;
+use crate::system::process::programs::{Role, file_name, role};
 use crate::system::usage;
 
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ash", "ksh", "fish"];
-/// Programs that start another, and then only wait for it.
-const LAUNCHERS: &[&str] =
-    &["npm", "npx", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "pipx", "poetry", "env", "sudo"];
-/// Interpreters, and the launchers' verbs.
-const RUNNERS: &[&str] =
-    &["node", "bun", "deno", "tsx", "python", "ruby", "java", "exec", "dlx", "tool", "run"];
 /// Files and folders whose names say nothing about a server.
 const PLAIN_NAMES: &[&str] =
     &["index", "main", "__main__", "cli", "server", "app", "dist", "build", "src", "bin", "lib"];
@@ -38,7 +32,7 @@ pub fn essence(command: &[String]) -> Vec<String> {
     let is_preamble = |word: &String| {
         word.starts_with('-')
             || word.contains('=')
-            || [SHELLS, LAUNCHERS, RUNNERS].iter().any(|names| is_among(word, names))
+            || role(word).is_some_and(|role| role != Role::Tool)
     };
     let rest: Vec<_> = words(prefix::strip(command)).into_iter().skip_while(is_preamble).collect();
     if prefix::split(&rest).is_some() { essence(&rest) } else { rest }
@@ -58,11 +52,11 @@ pub fn is_title(command: &[String]) -> bool {
 }
 
 pub fn is_launcher(command: &[String]) -> bool {
-    words(command).first().is_some_and(|it| is_among(it, LAUNCHERS) || is_among(it, SHELLS))
+    words(command).first().is_some_and(|it| matches!(role(it), Some(Role::Launcher | Role::Shell)))
 }
 
 pub fn is_shell(command: &[String]) -> bool {
-    command.first().is_some_and(|program| is_among(program, SHELLS))
+    command.first().is_some_and(|program| role(program) == Some(Role::Shell))
 }
 
 pub fn host(command: &[String]) -> Option<Host> {
@@ -95,7 +89,7 @@ pub fn name(command: &[String]) -> String {
     let command = secrets::scrub_command(&words(command));
     let (essence, program) = (essence(&command), command.first().map_or("", |it| file_name(it)));
     let is_inline = command.get(1).is_some_and(|option| ["-c", "-e"].contains(&option.as_str()));
-    let has_no_name = essence.is_empty() || is_inline && is_among(program, RUNNERS);
+    let has_no_name = essence.is_empty() || is_inline && role(program) == Some(Role::Interpreter);
     if has_no_name { program } else { subject(&essence) }.to_owned()
 }
 
@@ -117,16 +111,6 @@ fn subject(essence: &[String]) -> &str {
 fn mentions_mcp(name: &str) -> bool {
     let name = name.to_lowercase();
     ["mcp", "modelcontextprotocol", "linewire-server"].iter().any(|mark| name.contains(mark))
-}
-
-/// Whether the program is one of `names`, in any folder and version.
-fn is_among(program: &str, names: &[&str]) -> bool {
-    let name = file_name(program).trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn stem(name: &str) -> &str {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::catalog::{Catalog, Listed};
 use super::command::{self, essence};
 use crate::hosts::Host;
-use crate::system::process::prefix;
+use crate::system::process::{prefix, programs};
 use crate::system::running::{self, Link, Running, Wire, Wiring};
 use crate::system::usage::ProcessTable;
 
@@ -208,6 +208,6 @@ fn says_so(chain: &Chain) -> bool {
 }
 
 fn is_adopter(process: &Running) -> bool {
-    let program = process.command.first().map_or("", |program| command::file_name(program));
+    let program = process.command.first().map_or("", |program| programs::file_name(program));
     ADOPTERS.contains(&program) || process.pid == 1 && command::host(&process.command).is_none()
 }

@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::keeper::Order;
+use super::programs::{Role, file_name, role};
 use super::{SpawnError, prefix};
 use crate::secrets;
 
@@ -73,17 +74,16 @@ impl Launch {
 
     /// A short name for reports: the program's, or for an interpreter or a launcher, what it runs.
     pub fn name(&self) -> String {
-        const RUNNERS: &[&str] =
-            &["node", "npx", "bun", "bunx", "deno", "python", "uv", "uvx", "pipx", "run", "ruby"];
-        let is_runner = |name: &str| {
-            RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+        let is_runner = |word: &str| {
+            matches!(role(word), Some(Role::Launcher | Role::Interpreter | Role::Verb))
         };
         // Masked first, as the part of a secret after a slash would not be recognised.
         let command = secrets::scrub_command(prefix::strip(&self.command));
         // What follows an unknown option may be its value, and that may be a secret.
         let words =
             command.iter().filter(|word| !["-y", "--yes", "-m", "-u"].contains(&word.as_str()));
-        let mut names = words.take_while(|word| !word.starts_with('-')).map(|word| file_name(word));
+        let words = words.take_while(|word| !word.starts_with('-') && !word.contains('='));
+        let mut names = words.map(|word| file_name(word));
         let program = command.first().map_or("", |program| file_name(program));
         names.find(|name| !is_runner(name)).unwrap_or(program).to_owned()
     }
@@ -114,10 +114,6 @@ impl Launch {
         let could_find = !self.clear_env || self.env.iter().any(|(name, _)| leads_to_cache(name));
         could_find.then(|| (prefix::CACHE_VARIABLE.into(), "/dev/null".into()))
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The flags that name a server and its surroundings.

@@ -1,6 +1,7 @@
 //! The supervisor: starts servers, drains their stderr, and sees that none of them stays behind.
 
 pub mod prefix;
+pub mod programs;
 
 mod interrupt;
 mod keeper;
