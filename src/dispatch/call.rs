@@ -186,7 +186,8 @@ impl<'a> Call<'a> {
         if self.scope.is_some() {
             self.in_flight.waiting.next_waker().wake_by_ref();
         }
-        self.wait(Box::new(poll));
+        let handler = self.in_flight.boxed(Some(poll));
+        self.wait(handler);
         self.is_settled = true;
     }
 

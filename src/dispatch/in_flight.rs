@@ -1,5 +1,6 @@
 //! Running the handlers that have to wait, on the connection's own task.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -18,7 +19,7 @@ use super::waiting::{Slot, Waiting};
 use crate::jsonrpc::{Encode, Id, RpcError, encode};
 
 /// What polls a handler, given its request's label, whatever its result is.
-pub(super) trait Handler: Send {
+pub(super) trait Handler: Any + Send {
     fn poll_reply(
         &mut self,
         cx: &mut Context<'_>,
@@ -26,11 +27,14 @@ pub(super) trait Handler: Send {
         id: &Id<'_>,
         replies: &mut Replies,
     ) -> Poll<()>;
+
+    /// Drops it, and leaves its box for another.
+    fn clear(&mut self);
 }
 
-impl<T: Encode, F> Handler for F
+impl<T: Encode, F> Handler for Option<F>
 where
-    F: FnMut(&mut Context<'_>, &str) -> Poll<Result<T, RpcError>> + Send,
+    F: FnMut(&mut Context<'_>, &str) -> Poll<Result<T, RpcError>> + Send + 'static,
 {
     fn poll_reply(
         &mut self,
@@ -39,12 +43,17 @@ where
         id: &Id<'_>,
         replies: &mut Replies,
     ) -> Poll<()> {
-        let outcome = ready!(replies.advice.poll(to.label, || self(cx, to.label)));
+        let Some(poll) = self else { return Poll::Ready(()) };
+        let outcome = ready!(replies.advice.poll(to.label, || poll(cx, to.label)));
         match outcome {
             Ok(result) => replies.write(to, |out| encode::result_with_separators(out, id, &result)),
             Err(error) => replies.fail(to, &error),
         }
         Poll::Ready(())
+    }
+
+    fn clear(&mut self) {
+        *self = None;
     }
 }
 
@@ -65,6 +74,8 @@ pub(super) struct InFlight {
     late_bytes: usize,
     /// Slots that were woken when that was past its limit.
     paused: BTreeSet<usize>,
+    /// The boxes of handlers that have ended.
+    pub(super) spares: Vec<Box<dyn Handler>>,
 }
 
 impl InFlight {
@@ -74,6 +85,7 @@ impl InFlight {
             replies: Replies { peer, out: Vec::new(), advice: Advice::new(pulse) },
             late_bytes: 0,
             paused: BTreeSet::new(),
+            spares: Vec::new(),
         }
     }
 
@@ -152,9 +164,22 @@ impl InFlight {
         match contain(|| request.handler.poll_reply(cx, to, id, &mut self.replies)) {
             Some(Poll::Pending) => {}
             Some(Poll::Ready(())) => {
-                contain(|| drop(self.remove(index)));
+                let Some((_, Request { mut handler, .. })) = self.remove(index) else { return };
+                contain(|| handler.clear());
+                self.spares.push(handler);
             }
             None => self.end(index, Some(&panicked())),
+        }
+    }
+
+    #[inline]
+    pub(super) fn boxed<H: Handler>(&mut self, handler: H) -> Box<dyn Handler> {
+        match self.spares.pop().and_then(|spare| (spare as Box<dyn Any>).downcast::<H>().ok()) {
+            Some(mut spare) => {
+                *spare = handler;
+                spare
+            }
+            None => Box::new(handler),
         }
     }
 

@@ -103,6 +103,7 @@ impl<S: Service> Router<S> {
     pub(super) fn shrink(&mut self) {
         self.parser.shrink();
         self.to.in_flight.waiting.shrink();
+        self.to.in_flight.spares = Vec::new();
         self.to.in_flight.replies.out.shrink_to_fit();
         self.to.peer.outbox().shrink();
         self.to.peer.questions().shrink();
