@@ -106,7 +106,7 @@ impl RawJson {
     pub(crate) fn encoded(value: &impl Encode) -> Self {
         let mut json = Vec::new();
         value.encode(&mut json);
-        Self(String::from_utf8_lossy(&json).into_owned())
+        Self(String::from_utf8(json).unwrap_or_default())
     }
 
     pub(crate) fn lend<R>(&self, visit: impl FnOnce(Json<'_>) -> R) -> R {
