@@ -109,6 +109,10 @@ fn turns(scale: usize) -> Vec<(&'static str, String)> {
         ("float ids", (call("4.0", "wait", "0", "") + &cancel("4.0")).repeat(50)),
         ("text under an unknown key", wait(&format!(r#"0,"other":{}"#, text(31)))),
         ("numbers beside one", wait(&format!(r#"{},"other":0"#, array("0", 2_000_000)))),
+        (
+            "escapes, and a huge number",
+            wait(&array(r#""\n234567890ab""#, 2_000_000).replace("0]", "1e999]")),
+        ),
         ("unknown keys", wait(&format!("0{keys}"))),
         ("quoted numbers", wait(&format!(r#"0,"bytes":{}"#, array(r#""1""#, 2_000_000)))),
     ]

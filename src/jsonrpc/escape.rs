@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x16, u8x64, u64x2};
-use memchr::memchr;
+use memchr::{memchr, memchr_iter};
 
 const BLOCK: usize = 64;
 
@@ -224,13 +224,21 @@ fn has_line_separator(json: &[u8]) -> bool {
 }
 
 fn replace_line_separators(out: &mut Vec<u8>, from: usize) {
-    if dispatch!(Level::new(), _ => has_line_separator(&out[from..])) {
-        let tail = out.split_off(from);
-        let tail = String::from_utf8_lossy(&tail)
-            .replace('\u{2028}', r"\u2028")
-            .replace('\u{2029}', r"\u2029");
-        out.extend_from_slice(tail.as_bytes());
+    if !dispatch!(Level::new(), _ => has_line_separator(&out[from..])) {
+        return;
     }
+    let (tail, mut copied) = (out.split_off(from), 0);
+    for at in memchr_iter(0xE2, &tail) {
+        let escape = match tail[at..] {
+            [_, 0x80, 0xA8, ..] => br"\u2028",
+            [_, 0x80, 0xA9, ..] => br"\u2029",
+            _ => continue,
+        };
+        out.extend_from_slice(&tail[copied..at]);
+        out.extend_from_slice(escape);
+        copied = at + 3;
+    }
+    out.extend_from_slice(&tail[copied..]);
 }
 
 #[cfg(test)]

@@ -91,6 +91,8 @@ impl Parser {
         line: &[u8],
         visit: impl FnOnce(Result<Message<'_>, Refusal>) -> R,
     ) -> R {
+        // Its copy of the line makes way for the next.
+        self.lifter = Lifter::default();
         let salvage = Salvage::of_line(line);
         let mut readable = with_readable_numbers(line);
         readable.extend_from_slice(&[0; PADDING]);

@@ -188,7 +188,8 @@ fn soak_loses_nothing_and_leaks_nothing() {
     lines.push(lines[499].replace("hello", r"\ud83d"));
     fastrand::Rng::with_seed(7).shuffle(&mut lines);
 
-    let mut host = Host::start(Kind::Pipe);
+    // glibc keeps a stack for each thread of the most that ever ran, which would hide a leak.
+    let mut host = Host::connect(Kind::Pipe, test_server().env("MAX_THREADS", "4"));
     let run = |host: &mut Host, ids: std::ops::Range<usize>| {
         let batch: Vec<_> = ids
             .clone()
@@ -223,8 +224,7 @@ fn soak_loses_nothing_and_leaks_nothing() {
     });
     let in_kib = fifths.map(|bytes| bytes / 1024);
     println!("heap in KiB: {} fresh, {in_kib:?} after each fifth", fresh / 1024);
-    // glibc keeps an arena and a stack for each of the first few threads, which levels off.
-    assert!(fifths[4] < fifths[0] + MIB / 4 && fifths[4] < fresh + 2 * MIB);
+    assert!(fifths[4] < fifths[0] + MIB / 8 && fifths[4] < fresh + MIB / 2);
     assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "end" })))), "end");
     assert!(host.rest().is_empty());
 }
