@@ -192,6 +192,7 @@ where
         if !self.has_lines && (self.has_input_ended || self.poll_read(cx)?.is_pending()) {
             return Ok(false);
         }
+        self.router.take_stock();
         if is_congested {
             self.serve_quietly();
         } else {

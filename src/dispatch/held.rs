@@ -9,6 +9,9 @@ use crate::jsonrpc::{Json, Value};
 /// A smaller message is let in while the limit has not been passed, without being weighed first.
 pub(super) const HEAVY_BYTES: usize = 64 * 1024;
 
+/// No value comes to less than this in [`owned_bytes`], for each of the nodes that it counts as.
+pub(super) const LEAST_BYTES_PER_NODE: usize = 28;
+
 /// The heap that `json` takes up as a [`serde_json::Value`], the largest form that it commonly has.
 pub(crate) fn owned_bytes(json: Json<'_>) -> usize {
     const VALUE: usize = size_of::<serde_json::Value>();

@@ -8,6 +8,7 @@ use super::advice::Pulse;
 use super::aside::{Aside, Input};
 use super::batch::Batch;
 use super::call::{Call, Origin};
+use super::held::LEAST_BYTES_PER_NODE;
 use super::in_flight::InFlight;
 use super::peer::Peer;
 use super::refusals::Refusals;
@@ -41,6 +42,13 @@ impl<S: Service> Router<S> {
     #[inline]
     pub(super) fn in_flight(&mut self) -> &mut InFlight {
         &mut self.to.in_flight
+    }
+
+    /// A message whose values could not be held is refused before the parser makes room for them.
+    pub(super) fn take_stock(&mut self) {
+        let (held, limits) = (self.to.peer.held().bytes(), self.to.peer.limits());
+        let room = limits.max_held_bytes.saturating_sub(held) / LEAST_BYTES_PER_NODE;
+        self.parser.allow(if held == 0 { usize::MAX } else { room.max(limits.max_nodes / 8) });
     }
 
     /// Serves one frame.
@@ -79,6 +87,7 @@ impl<S: Service> Router<S> {
 
     #[cold]
     pub(super) fn route_input(&mut self, input: Input) {
+        self.take_stock();
         match input {
             Input::Line(line) if is_batch(&line) => self.route_batch(&line),
             Input::Line(line) => {

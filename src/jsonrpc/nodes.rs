@@ -16,8 +16,14 @@ pub(super) fn is_past(max_nodes: usize, line: &[u8]) -> bool {
     line.len() > max_nodes / 3 && may_be_past(max_nodes, line) && count(line, max_nodes) > max_nodes
 }
 
+/// Why `line`, which has more nodes than are allowed now, is refused.
 #[cold]
-pub(super) fn too_many(max_nodes: usize) -> RpcError {
+pub(super) fn too_many(max_nodes: usize, line: &[u8]) -> RpcError {
+    if !is_past(max_nodes, line) {
+        let why =
+            format_args!("the requests in flight leave no room for this one (max_held_bytes)");
+        return RpcError::overloaded(why);
+    }
     RpcError::invalid_request(format!(
         "the message has more than the limit of {max_nodes} values and keys, \
          with each object counted as {NODES_PER_OBJECT} (max_nodes)"

@@ -6,7 +6,8 @@ use super::scanner::string_length;
 
 /// A copy of `json` in which each number that is not a 64-bit integer is the nearest finite `f64`.
 pub(super) fn with_readable_numbers(mut json: &[u8]) -> Vec<u8> {
-    let mut readable = Vec::with_capacity(json.len());
+    // With room for some to grow, and for the padding.
+    let mut readable = Vec::with_capacity(json.len() + json.len() / 16 + 256);
     while let Some(&first) = json.first() {
         let is_number = matches!(first, b'-' | b'0'..=b'9');
         let length = match first {

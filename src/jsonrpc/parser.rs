@@ -22,6 +22,8 @@ pub struct Parser {
     lifter: Lifter,
     max_depth: usize,
     max_nodes: usize,
+    /// `allowed_nodes <= max_nodes`. It is less while memory is short.
+    allowed_nodes: usize,
 }
 
 impl Parser {
@@ -33,6 +35,7 @@ impl Parser {
             lifter: Lifter::default(),
             max_depth,
             max_nodes: usize::MAX,
+            allowed_nodes: usize::MAX,
         }
     }
 
@@ -40,7 +43,12 @@ impl Parser {
     /// is not empty counts as ten, for the room that a map takes.
     #[must_use]
     pub fn max_nodes(self, max_nodes: usize) -> Self {
-        Self { max_nodes, ..self }
+        Self { max_nodes, allowed_nodes: max_nodes, ..self }
+    }
+
+    /// Refuses more than `nodes` for now, with an error that invites another try.
+    pub(crate) fn allow(&mut self, nodes: usize) {
+        self.allowed_nodes = nodes.min(self.max_nodes);
     }
 
     /// Parses `line` where it lies, and lends the outcome to `visit`.
@@ -50,8 +58,10 @@ impl Parser {
         mut line: Line<'_>,
         visit: impl FnOnce(Result<Message<'_>, Refusal>) -> R,
     ) -> R {
-        if nodes::is_past(self.max_nodes, &line) {
-            return visit(Err(Salvage::of_line(&line).refusal(nodes::too_many(self.max_nodes))));
+        if nodes::is_past(self.allowed_nodes, &line) {
+            return visit(Err(
+                Salvage::of_line(&line).refusal(nodes::too_many(self.max_nodes, &line))
+            ));
         }
 
         let mut tape = self.take_tape();
@@ -81,7 +91,8 @@ impl Parser {
 
     /// Gives back the memory that earlier lines needed.
     pub fn shrink(&mut self) {
-        *self = Self::new(self.max_depth).max_nodes(self.max_nodes);
+        let Self { max_depth, max_nodes, allowed_nodes, .. } = *self;
+        *self = Self { max_nodes, allowed_nodes, ..Self::new(max_depth) };
     }
 
     /// Serves valid JSON whose numbers are too large for the tape, and explains anything else.

@@ -296,3 +296,23 @@ async fn a_cancel_that_comes_as_the_handler_starts_to_wait_stops_it() {
     assert!(timeout(SECOND, ours.request("m", &json!([1]), length)).await.is_err());
     assert_eq!(DROPPED.load(SeqCst), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_could_not_be_held_is_served_once_there_is_room() {
+    let limits = Limits::default().max_nodes(10_000).max_held_bytes(400_000);
+    let server = Server::new("test", "1").limits(limits);
+    let mut wire = Wire::open(&server.tool("wait", "", async || sleep(SECOND).await)).await;
+    let numbers = |id, count| request(id, "ping", json!({ "numbers": vec![0; count] }));
+    wire.send(&call(1, "wait", json!({ "text": "x".repeat(300_000) }))).await;
+    for (id, count, code, limit) in
+        [(2, 9_000, -31000, "max_held_bytes"), (3, 11_000, -32600, "max_nodes")]
+    {
+        wire.send(&numbers(id, count)).await;
+        let reply = wire.receive().await;
+        assert_error(&reply, code, limit);
+        assert_eq!(reply["id"], id);
+    }
+    assert_eq!(wire.receive().await["id"], 1);
+    wire.send(&numbers(4, 9_000)).await;
+    assert_eq!(wire.receive().await["result"], json!({}));
+}
