@@ -188,9 +188,9 @@ fn soak_loses_nothing_and_leaks_nothing() {
     lines.push(lines[499].replace("hello", r"\ud83d"));
     fastrand::Rng::with_seed(7).shuffle(&mut lines);
 
-    // glibc's cache of freed blocks slowly comes to pin about 400 KiB, which would hide a leak.
+    // Blocks in glibc's cache count as allocated, as do warnings that wait for an unread stderr.
     let mut server = test_server();
-    server.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").env("MAX_THREADS", "4");
+    server.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").env("LINEWIRE_LOG", "error");
     let mut host = Host::connect(Kind::Pipe, &mut server);
     let run = |host: &mut Host, ids: std::ops::Range<usize>| {
         let batch: Vec<_> = ids
@@ -214,19 +214,19 @@ fn soak_loses_nothing_and_leaks_nothing() {
         }
         writer.join().unwrap();
     };
-    let settled = |host: &Host| {
-        std::thread::sleep(Duration::from_secs(3));
-        heap(host)
-    };
 
     let fresh = heap(&host);
     let fifths = [0, 1, 2, 3, 4].map(|_| {
         (0..REQUESTS / 5).step_by(WINDOW).for_each(|start| run(&mut host, start..start + WINDOW));
-        settled(&host)
+        std::thread::sleep(Duration::from_secs(3));
+        let resident = heap(&host);
+        let allocated = text(&host.ask(&call(1, "allocated", json!({})))).parse::<usize>().unwrap();
+        println!("{allocated} bytes allocated, {resident} resident, from {fresh}");
+        // What stays resident also depends on where the last few blocks lie.
+        assert!(resident < fresh + 2 * MIB);
+        allocated
     });
-    let in_kib = fifths.map(|bytes| bytes / 1024);
-    println!("heap in KiB: {} fresh, {in_kib:?} after each fifth", fresh / 1024);
-    assert!(fifths[4] < fifths[1] + MIB / 8 && fifths[4] < fresh + MIB);
+    assert!(fifths[4] < fifths[0] + 32 * 1024);
     assert_eq!(text(&host.ask(&call(1, "echo", json!({ "text": "end" })))), "end");
     assert!(host.rest().is_empty());
 }
