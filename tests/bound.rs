@@ -189,14 +189,17 @@ fn memory_stays_within_the_bound_whatever_the_client_does() {
         hold(name, peak(scale, &[vec![turn; times]]).0, bound);
     }
 
-    // Each kind has a stretch in which it is most of the mix.
-    let mut random = fastrand::Rng::with_seed(1);
-    let stretch = |favourite| {
-        let turn = |_| if random.u8(..4) > 0 { favourite } else { random.choice(&turns).unwrap() };
-        (0..14).map(turn).map(|(_, turn)| turn.as_str()).collect()
-    };
-    let (peak, refusals) = peak(scale, &turns.iter().map(stretch).collect::<Vec<_>>());
-    hold("the mix", peak, BOUND + own_output);
+    for seed in 1..=3 {
+        // Each kind has a stretch in which it is most of the mix.
+        let mut random = fastrand::Rng::with_seed(seed);
+        let stretch = |favourite| {
+            let turn =
+                |_| if random.u8(..4) > 0 { favourite } else { random.choice(&turns).unwrap() };
+            (0..14).map(turn).map(|(_, turn)| turn.as_str()).collect()
+        };
+        let (peak, refusals) = peak(scale, &turns.iter().map(stretch).collect::<Vec<_>>());
+        hold(&format!("the mix of seed {seed}"), peak, BOUND + own_output);
+        assert!(refusals.iter().all(|count| *count > 0), "{refusals:?}");
+    }
     assert!(excesses.is_empty(), "{excesses:?}");
-    assert!(refusals.iter().all(|count| *count > 0), "{refusals:?}");
 }

@@ -214,16 +214,19 @@ fn soak_loses_nothing_and_leaks_nothing() {
         }
         writer.join().unwrap();
     };
+    let settled = |host: &Host| {
+        std::thread::sleep(Duration::from_secs(3));
+        heap(host)
+    };
 
-    let fresh = heap(&host);
+    run(&mut host, 0..WINDOW);
+    let warm = settled(&host);
     let fifths = [0, 1, 2, 3, 4].map(|_| {
         (0..REQUESTS / 5).step_by(WINDOW).for_each(|start| run(&mut host, start..start + WINDOW));
-        std::thread::sleep(Duration::from_secs(3));
-        let resident = heap(&host);
+        let resident = settled(&host);
         let allocated = text(&host.ask(&call(1, "allocated", json!({})))).parse::<usize>().unwrap();
-        println!("{allocated} bytes allocated, {resident} resident, from {fresh}");
-        // What stays resident also depends on where the last few blocks lie.
-        assert!(resident < fresh + 2 * MIB);
+        println!("{allocated} bytes allocated, {resident} resident, from {warm}");
+        assert!(resident < warm + MIB / 2);
         allocated
     });
     assert!(fifths[4] < fifths[0] + 32 * 1024);

@@ -119,6 +119,7 @@ async fn variables_take_the_shape_of_their_fields() {
     let client = connect(&server.max_uri_bytes(100), Revision::LATEST).await;
     for (uri, expected) in [
         ("file:///?", r#""" None None [] {}"#),
+        ("file:///", r#""" None None [] {}"#),
         ("file:///a/b?id=1&page=&id=2", r#""a/b" None None [1, 2] {}"#),
         ("file:///?q=1;2&page=3&id=4&x=5", r#""" Some("1;2") Some(3) [4] {"x": "5"}"#),
     ] {
